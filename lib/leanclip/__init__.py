@@ -1,0 +1,53 @@
+"""Classify, prune and decode resting-state connectomes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from leanclip.cohort.assemble import load_cohort
+    from leanclip.errors import LeanclipError
+    from leanclip.evaluation.results import Results
+    from leanclip.evaluation.saved import load_model
+    from leanclip.features.estimator import TangentConnectome
+    from leanclip.models.feedforward import FeedForwardClassifier
+    from leanclip.pruning.clip import ClipSelector
+    from leanclip.pruning.lean import LeanClassifier
+    from leanclip.run import run_study
+    from leanclip.study import load_study
+
+__all__ = [
+    "ClipSelector",
+    "FeedForwardClassifier",
+    "LeanClassifier",
+    "LeanclipError",
+    "Results",
+    "TangentConnectome",
+    "load_cohort",
+    "load_model",
+    "load_study",
+    "run_study",
+]
+
+# Names load on first use, so that the command line starts without scikit-learn and numba.
+_HOMES = {
+    "ClipSelector": "pruning.clip",
+    "FeedForwardClassifier": "models.feedforward",
+    "LeanClassifier": "pruning.lean",
+    "LeanclipError": "errors",
+    "Results": "evaluation.results",
+    "TangentConnectome": "features.estimator",
+    "load_cohort": "cohort.assemble",
+    "load_model": "evaluation.saved",
+    "load_study": "study",
+    "run_study": "run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'leanclip' has no attribute {name!r}")
+    return getattr(import_module(f"leanclip.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

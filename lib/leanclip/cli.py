@@ -1,0 +1,155 @@
+"""The command line. Each command imports what it needs when it runs, so that starting is quick."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from leanclip.errors import LeanclipError
+
+app = typer.Typer(
+    help="Classify, prune and decode resting-state connectomes. Try: leanclip run demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or demo for the built-in simulated study.")]
+ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The model folder of a run whose study has keep:.")]
+
+
+def _say(*lines: str) -> None:
+    typer.echo("\n".join(lines), err=True)
+
+
+@contextmanager
+def _plain_errors(most: int | None = 8) -> Iterator[None]:
+    try:
+        yield
+    except LeanclipError as error:
+        shown, hidden = error.args[:most], len(error.args) - len(error.args[:most])
+        _say(*(f"Error: {line}" for line in shown), *[f"And {hidden} more; leanclip check lists them all."] * bool(hidden))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        _say(f"Error: {error.strerror or error}{f' ({error.filename})' if error.filename else ''}. Finished work is kept.")
+    except (MemoryError, BrokenExecutor):
+        _say("Error: memory ran out, or a worker was stopped. Finished work is kept: run again with fewer --jobs.")
+    else:
+        return
+    raise typer.Exit(1)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("leanclip"))
+        raise typer.Exit
+
+
+@app.callback()
+def main(version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
+    pass
+
+
+@app.command()
+def run(
+    study: StudyFile,
+    out: Annotated[Path | None, typer.Option(help="The output folder. [default: results/NAME of the study file]")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Cores to use. [default: all]")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the folds on.")] = None,
+    report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
+) -> None:
+    """Run a study. An interrupted run resumes where it stopped."""
+    with _plain_errors():
+        from leanclip.report.console import run_text
+        from leanclip.run import run_study
+
+        results = run_study(study, out or Path("results", Path(study).stem), jobs, scheduler, report, progress=True)
+        typer.echo(run_text(results))
+
+
+@app.command()
+def check(study: StudyFile) -> None:
+    """Read everything and train nothing: counts, exclusions and confounds."""
+    with _plain_errors(most=None):
+        from leanclip.cohort.assemble import load_cohort
+        from leanclip.cohort.simulation import study_file
+        from leanclip.evaluation.budget import folds_at_once
+        from leanclip.report.console import cohort_text
+        from leanclip.splits import outer_splits
+        from leanclip.study import load_study
+
+        loaded = load_study(study_file(study))
+        cohort = load_cohort(loaded)
+        typer.echo(cohort_text(loaded, cohort))
+        splits = outer_splits(cohort, loaded.evaluation)
+        if loaded.models:
+            folds_at_once(loaded, cohort)
+        typer.echo(f"\nReady: {len(loaded.entries)} models x {len(splits)} folds.")
+
+
+@app.command()
+def predict(
+    model: ModelFolder,
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scan files, or one study file, which may lack labels.")],
+) -> None:
+    """Print a CSV of probabilities of the patient class. They are research scores, not diagnoses."""
+    with _plain_errors():
+        from leanclip.evaluation.saved import load_model
+        from leanclip.files import csv_text
+
+        found = load_model(model).predict(inputs)
+        sys.stdout.write(csv_text(found.table))
+        for row in found.excluded.itertuples():
+            _say(f"Left out: {row.subject or row.scan}: {row.reason}")
+        for warning in found.warnings:
+            _say(f"Warning: {warning}")
+
+
+@app.command()
+def validate(model: ModelFolder, study: StudyFile) -> None:
+    """Score a saved model on an independent cohort."""
+    with _plain_errors():
+        from leanclip.evaluation import saved, validation
+        from leanclip.report.console import validation_text
+
+        typer.echo(validation_text(validation.validate(saved.load_model(model), study)))
+
+
+@app.command()
+def fetch(
+    cohort: Annotated[Literal["abide", "impac"], typer.Argument(help="The public cohort.")],
+    data: Annotated[Path, typer.Option(envvar="LEANCLIP_DATA", help="Where to put it.")],
+    atlas: Annotated[list[str] | None, typer.Option(help="Only this atlas; may be repeated. [default: all]")] = None,
+    mirror: Annotated[str | None, typer.Option(metavar="URL", help="A server that holds the files as URL/HOST/PATH.")] = None,
+) -> None:
+    """Download a public cohort. An interrupted download resumes."""
+    with _plain_errors():
+        from leanclip.cohort import downloads
+
+        (downloads.fetch_abide if cohort == "abide" else downloads.fetch_impac)(data, atlas, mirror)
+        typer.echo(f"{cohort} is in {data}.")
+
+
+@app.command()
+def simulate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    subjects: int = 240,
+    regions: int = 60,
+    edges: Annotated[int, typer.Option(help="Planted disease edges.")] = 12,
+    effect: Annotated[float, typer.Option(help="Their Cohen's d.")] = 0.65,
+    confounding: Annotated[float, typer.Option(min=0, max=1, help="How far site and motion go with the label.")] = 0.3,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Write a simulated cohort as ordinary files, with a study file to copy."""
+    with _plain_errors():
+        from leanclip.cohort import simulation
+
+        path = simulation.write(simulation.simulate(subjects, regions, edges, effect, seed, confounding), folder)
+        typer.echo(f"Wrote a simulated cohort. Next: leanclip run {path}")

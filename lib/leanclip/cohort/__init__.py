@@ -1,0 +1,1 @@
+"""Participants, scans and regions, read from files into a cohort."""

@@ -1,0 +1,38 @@
+# A simulated cohort. To use this file for your own, change the paths and column names,
+# and delete the line `simulated: true`.
+title: Simulated demo
+simulated: true
+participants:
+  table: participants.tsv
+  id: participant_id
+  label: group
+  patient: patient
+  control: control
+  site: site
+  covariates: [age, sex, mean_fd]
+features:
+  pearson:
+    timeseries: "scans/{participant_id}_run-*.tsv"
+    regions: regions.tsv
+  tangent:
+    timeseries: "scans/{participant_id}_run-*.tsv"
+    regions: regions.tsv
+    connectivity: tangent
+  anatomy:
+    tables: [anatomy.tsv]
+models:
+  - ridge
+  - stack
+  - {model: ffn, features: pearson}
+  - {model: lean, features: pearson}
+  - {model: lean_clip_inputs, features: pearson}
+  - {model: lean_clip, features: pearson}
+  - {model: distilled, features: pearson}
+evaluation:
+  folds: 5
+  repeats: 2
+  permutations: 19
+  seed: 0
+primary: {model: ridge, features: pearson}
+decode: {model: ffn, permutations: 99}
+keep: distilled

@@ -1,0 +1,188 @@
+"""One scan's file as a vector of edges, parsed once and then cached by its content."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from leanclip import compute
+from leanclip.cohort.arrays import Array, read_array
+from leanclip.cohort.images import confounds_file, extract
+from leanclip.cohort.limits import MAX_REGIONS, check_regions
+from leanclip.cohort.tables import token
+from leanclip.connectome import pearson, sum_by_region, to_edges, unit_columns
+from leanclip.errors import LeanclipError, Problems
+from leanclip.files import cache_folder, checksum, code_digest, digest, npz_bytes, read_npz, write_atomically
+from leanclip.study import Reading
+
+PARALLEL_FROM = 150e6  # bytes of text; with fewer, starting worker processes costs more than it saves
+
+
+@dataclass(frozen=True)
+class Scan:
+    edges: np.ndarray  # as stored: Fisher z is converted once the whole cohort has been seen
+    labels: list[str] = field(default_factory=list)
+    volumes: int | None = None
+    oriented: bool = True  # False if nothing but convention says that its rows are time
+    smoothness: tuple[float, float] = (0.0, 0.0)  # correlation of neighbouring rows, and of neighbouring columns
+    diagonal: str = ""  # of a matrix: "fisher", "one", "varies" or "blank"
+    xyz: list[list[float]] | None = None
+    sha256: str = ""
+
+
+def _are_names(labels: tuple[str, ...]) -> bool:
+    """Labels that identify regions, unlike 0, 1, 2 or V1, V2, V3, which could number anything."""
+    if not labels or len(set(labels)) < len(labels):
+        return False
+    parts = [re.fullmatch(r"(|v|x|t|tr|var|col|column|time|vol|volume)[ _]?(\d+\.?\d*)", label.casefold()) for label in labels]
+    if not all(parts):
+        return True
+    steps = np.diff([float(part[2]) for part in parts if part])
+    return not (len(steps) and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3))
+
+
+def label_key(label: str) -> str:
+    """`#7`, `Mean_7` and `7.0` all name the region numbered 7."""
+    return re.sub(r"^(#\s*|(nz)?mean_)(?=\d+$)", "", token(label))
+
+
+def _some_regions(count: int, how: Reading, name: str) -> slice:
+    first, last = how.columns or (1, count)
+    if last > count:
+        raise LeanclipError(f"{name} has {count} regions, but columns asks for {first} to {last}.")
+    check_regions(last - first + 1, name)
+    return slice(first - 1, last)
+
+
+def _is_symmetric(matrix: np.ndarray) -> bool:
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    upper, lower = to_edges(matrix), to_edges(matrix.T)
+    return np.array_equal(upper, lower) or np.allclose(upper, lower, atol=1e-4, equal_nan=True)
+
+
+def _smoothness(values: np.ndarray) -> float:
+    unit, _ = unit_columns(np.nan_to_num(values, posinf=0, neginf=0))
+    return float(np.sum(unit[1:] * unit[:-1]) / values.shape[1])
+
+
+def from_series(array: Array, how: Reading, name: str) -> Scan:
+    values, labels = array.values, array.header
+    if _is_symmetric(values):
+        raise LeanclipError(f"{name} is a symmetric {len(values)} x {len(values)} matrix, not a time series. Use matrices:.")
+    by_row = _are_names(array.index) and not _are_names(array.header)
+    if how.orientation == "regions_by_time" or (how.orientation is None and by_row):
+        values, labels = values.T, array.index
+    oriented = bool(how.orientation or how.columns or by_row or _are_names(labels))
+    if not oriented and values.shape[1] > max(len(values), MAX_REGIONS):
+        raise LeanclipError(
+            f"{name} has {len(values)} rows and {values.shape[1]} columns. If the rows are regions, set "
+            "orientation: regions_by_time; if it holds several atlases, pick one with columns: [first, last]."
+        )
+    chosen = _some_regions(values.shape[1], how, name)
+    values, labels = values[:, chosen], labels[chosen]
+    volumes = int(np.isfinite(values).any(axis=1).sum())
+    if volumes < 3:
+        raise LeanclipError(f"{name} has only {volumes} time points. Is the file cut short?")
+    smoothness = (0.0, 0.0) if oriented else (_smoothness(values), _smoothness(values.T))
+    return Scan(pearson(values), list(labels) if _are_names(labels) else [], volumes, oriented, smoothness)
+
+
+def from_matrix(array: Array, how: Reading, name: str) -> Scan:
+    matrix, labels = array.values, array.header or array.index
+    if matrix.shape[0] != matrix.shape[1]:
+        raise LeanclipError(
+            f"{name} has {matrix.shape[0]} rows and {matrix.shape[1]} columns, but a connectome is square. "
+            "If it is a time series, use timeseries:; otherwise the file may be cut short."
+        )
+    rows, columns = list(map(label_key, array.index)), list(map(label_key, array.header))
+    if rows != columns and sorted(rows) == sorted(columns) and len(set(rows)) == len(rows):
+        matrix = matrix[[rows.index(label) for label in columns]]
+    chosen = _some_regions(len(matrix), how, name)
+    matrix, labels = matrix[chosen, chosen], labels[chosen]
+    edges = to_edges(matrix)
+    if not _is_symmetric(matrix):
+        halves = [half for half in (edges, to_edges(matrix.T)) if np.nan_to_num(half).any()]
+        if len(halves) > 1:
+            raise LeanclipError(f"{name} is square but not symmetric, so it is no connectome. If it is a time series, use timeseries:.")
+        edges = halves[0] if halves else edges
+    edges = edges.astype(np.float32)
+    if (zero := edges == 0).any():  # some tools write a flat region's edges as zeros
+        silent = sum_by_region(~zero & ~np.isnan(edges)) == 0
+        edges[to_edges(silent | silent[:, None])] = np.nan
+    diagonal = np.diag(matrix)[np.nan_to_num(np.diag(matrix)) != 0]
+    if array.fisher or np.isinf(diagonal).any() or (len(diagonal) and np.ptp(diagonal) < 1e-3 and diagonal[0] > 2):
+        kind = "fisher"
+    else:
+        kind = "blank" if not len(diagonal) else "one" if np.allclose(diagonal, 1, atol=1e-3) else "varies"
+    xyz = None if array.xyz is None else array.xyz[chosen].tolist()
+    return Scan(edges, list(labels) if _are_names(labels) else [], diagonal=kind, xyz=xyz)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns the files of one feature set into scans."""
+
+    kind: str  # timeseries, matrices or images
+    how: Reading
+    atlas: "Path | np.ndarray | None" = None  # for images: a label image, or the spheres' centres
+
+    def _parse(self, path: Path) -> Scan:
+        if self.kind == "images":
+            assert self.atlas is not None
+            how = Reading(orientation="time_by_regions")
+            return from_series(extract(path, self.atlas, self.how), how, path.name)
+        parse = from_matrix if self.kind == "matrices" else from_series
+        return parse(read_array(path, self.how), self.how, path.name)
+
+    def _entry(self, path: Path, sha256: str) -> Path | None:
+        """Where the file's scan is cached. A binary matrix is as quick to read as its cache would be."""
+        if self.kind == "matrices" and path.suffix == ".npy":
+            return None
+        parts = [sha256, self.kind, path.suffix, [getattr(self.how, key) for key in Reading.model_fields]]
+        if self.kind == "images":
+            parts.append(checksum(self.atlas) if isinstance(self.atlas, Path) else digest(self.atlas))
+            parts.append(checksum(confounds_file(path)) if self.how.confounds else "")
+        return cache_folder() / "scans" / f"{digest(code_digest('cohort/*.py', 'connectome.py'), *parts)}.npz"
+
+    def _locate(self, path: Path) -> tuple[str, Path | None] | LeanclipError:
+        try:
+            sha256 = checksum(path)
+            return sha256, self._entry(path, sha256)
+        except LeanclipError as error:
+            return error
+
+    def _load(self, job: tuple[Path, Path | None]) -> Scan | LeanclipError:
+        path, entry = job
+        if entry and (stored := read_npz(entry)):
+            return Scan(stored["edges"], **json.loads(stored["facts"].item()))
+        try:
+            scan = self._parse(path)
+        except LeanclipError as error:
+            return error
+        if entry:
+            facts = json.dumps({key: value for key, value in vars(scan).items() if key != "edges"}).encode()
+            with suppress(OSError):  # a cache that cannot be written only costs time
+                write_atomically(entry, npz_bytes({"edges": scan.edges, "facts": facts}), durable=False)
+        return scan
+
+    def _load_many(self, jobs: list[tuple[Path, Path | None]]) -> list[Scan | LeanclipError]:
+        return [self._load(job) for job in jobs]
+
+    def read(self, paths: list[Path], problems: Problems) -> dict[Path, Scan]:
+        """The scans that can be read. What is wrong with each of the others goes to `problems`."""
+        located = compute.threaded(self._locate, paths)
+        problems.extend(str(item) for item in located if isinstance(item, LeanclipError))
+        found = {p: item for p, item in zip(paths, located, strict=True) if isinstance(item, tuple)}
+        jobs = [(path, entry) for path, (_, entry) in found.items()]
+        to_parse = sum(path.stat().st_size for path, entry in jobs if entry and not entry.exists())
+        size = 1 if self.kind == "images" else 32 if to_parse > PARALLEL_FROM else max(1, len(jobs))
+        batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+        with compute.limit(None if to_parse > PARALLEL_FROM else 1):
+            loaded = [scan for batch in compute.spread(Reader._load_many, self, batches) for scan in batch]
+        problems.extend(str(scan) for scan in loaded if isinstance(scan, LeanclipError))
+        pairs = zip(found, loaded, strict=True)
+        return {path: replace(scan, sha256=found[path][0]) for path, scan in pairs if isinstance(scan, Scan)}

@@ -1,0 +1,163 @@
+"""Where work runs: threads, worker processes, Dask, a GPU.
+
+Results must not depend on the number of workers, and a threaded BLAS sums in an order that does.
+So BLAS always gets one thread, and parallel work is cut into pieces that are fixed by the data alone.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from types import ModuleType
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from leanclip.errors import LeanclipError
+
+T = TypeVar("T")
+_cores: ContextVar[int | None] = ContextVar("cores", default=None)
+_cluster: ContextVar[Any] = ContextVar("cluster", default=None)
+
+
+@cache
+def _machine_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def cores() -> int:
+    """How many cores the caller may use."""
+    return _cores.get() or _machine_cores()
+
+
+@cache
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Finding the loaded BLAS libraries takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def limit(n_cores: int | None = None) -> Iterator[None]:
+    """Give BLAS one thread and this package's own parallel loops `n_cores` (None: unchanged)."""
+    import scipy.linalg  # noqa: F401  (SciPy has its own BLAS, which must be loaded to be limited)
+
+    token = _cores.set(n_cores or _cores.get())
+    try:
+        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _cores.reset(token)
+
+
+def threaded(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    """Map over threads, in order. For work that releases the GIL."""
+    with limit():
+        if cores() == 1:
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(cores(), initializer=_cores.set, initargs=(1,)) as pool:
+            return list(pool.map(function, items))
+
+
+def workers() -> int:
+    """How many tasks `spread` can run at once."""
+    client = _cluster.get()
+    return max(1, sum(client.nthreads().values())) if client else cores()
+
+
+def on_cluster() -> bool:
+    return _cluster.get() is not None
+
+
+def _task(function: Callable[[Any, Any], T], shared: Any, item: Any, n_cores: int) -> T:
+    with limit(n_cores):
+        return function(shared, item)
+
+
+def spread(function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], most: int | None = None) -> Iterator[T]:
+    """Yield `function(shared, item)` for each item, in order, from worker processes or the cluster."""
+    items = list(items)
+    if client := _cluster.get():
+        from dask import delayed
+
+        # Data in the graph, unlike scattered data, outlives the worker that held it.
+        data = client.compute(delayed(shared, traverse=False, pure=False))
+        futures = [client.submit(_task, function, data, item, 1, pure=False) for item in items]
+        yield from (future.result() for future in futures)
+    elif (n_jobs := min(cores(), len(items), most or cores())) <= 1:
+        yield from (_task(function, shared, item, cores()) for item in items)
+    else:
+        from joblib import Parallel, delayed, parallel_config
+
+        with parallel_config("loky", inner_max_num_threads=cores() // n_jobs):
+            tasks = (delayed(_task)(function, shared, item, cores() // n_jobs) for item in items)
+            results = Parallel(n_jobs, return_as="generator", batch_size=1)(tasks)
+        yield from results
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send `spread`'s tasks to the Dask scheduler at `address`."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise LeanclipError('--scheduler needs Dask. In the checkout: pip install ".[dask]"') from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise LeanclipError(f"No Dask scheduler answers at {address}: {error}") from None
+    token = _cluster.set(client)
+    try:
+        yield
+    finally:
+        _cluster.reset(token)
+        client.close()
+
+
+@cache
+def load_keras() -> ModuleType:
+    """Import Keras, which takes seconds, on whichever backend the user has set."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    # One thread, for the reason at the top; and workers that share a GPU must not each claim all of it.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    import keras
+
+    return keras
+
+
+@cache
+def has_gpu() -> bool:
+    """Whether Keras can use a GPU. Without an NVIDIA card, this answers without importing Keras."""
+    tool = shutil.which("nvidia-smi")
+    if tool is None or b"GPU" not in subprocess.run([tool, "-L"], capture_output=True).stdout:
+        return False
+    if load_keras().backend.backend() == "jax":
+        import jax
+
+        return jax.default_backend() == "gpu"
+    import tensorflow as tf
+
+    return bool(tf.config.list_physical_devices("GPU"))
+
+
+def device() -> str:
+    """'cpu'; 'gpu'; or 'keras', the GPU's code on whatever Keras finds. $LEANCLIP_DEVICE overrides."""
+    chosen = os.environ.get("LEANCLIP_DEVICE", "auto")
+    if chosen not in ("auto", "cpu", "keras"):
+        raise LeanclipError(f"$LEANCLIP_DEVICE is '{chosen}'; expected auto, cpu or keras.")
+    if chosen == "auto":
+        return "gpu" if has_gpu() else "cpu"
+    return chosen

@@ -1,0 +1,37 @@
+"""Labels as chance would give them, with everything that the study declares left in place."""
+
+import numpy as np
+
+from leanclip.cohort.data import Cohort
+from leanclip.cohort.participants import SITE
+from leanclip.features.transforms import Covariates, Inputs
+from leanclip.splits import codes
+
+BAND = 10  # subjects
+
+
+def strata(cohort: Cohort, confounds: tuple[str, ...]) -> np.ndarray:
+    """(scans,) groups within which labels may move: one site, and a like chance of being a patient.
+
+    Removing confounds from the features takes out only their linear part. Swapping labels only between
+    subjects whom the covariates rate alike keeps the rest of their tie to the label in the null.
+    """
+    site = codes(cohort.sites) if SITE in confounds else np.zeros(len(cohort), int)
+    if not set(confounds) - {SITE}:
+        return site
+    from sklearn.linear_model import LogisticRegression
+
+    first = np.flatnonzero(~cohort.scans["subject"].duplicated())
+    Z = Inputs(cohort).of(Covariates.fit(cohort.variables[list(confounds)]))[first].astype(np.float64)
+    propensity = LogisticRegression(max_iter=1000).fit(Z, cohort.y[first]).decision_function(Z).round(6)
+    band = np.zeros(len(first), int)
+    for s in np.unique(site[first]):
+        here = np.flatnonzero(site[first] == s)
+        below = np.searchsorted(np.sort(propensity[here]), propensity[here])  # equal subjects share a band
+        band[here] = below * max(1, len(here) // BAND) // len(here)
+    return codes(site[first] * len(first) + band)[codes(cohort.subjects)]
+
+
+def family_wise_p(salience: np.ndarray, maxima: np.ndarray) -> np.ndarray:
+    """The share of labellings, the true one included, whose most salient edge reaches each salience."""
+    return (1 + len(maxima) - np.searchsorted(np.sort(maxima), salience)) / (1 + len(maxima))

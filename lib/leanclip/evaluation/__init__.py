@@ -1,0 +1,1 @@
+"""Every model on the same folds: recipes, scores, comparisons and saved models."""

@@ -1,0 +1,38 @@
+"""How much memory a study's folds need, worked out before any of them starts."""
+
+from leanclip import settings
+from leanclip.cohort import limits
+from leanclip.cohort.data import Cohort
+from leanclip.errors import LeanclipError
+from leanclip.study import Entry, Study
+
+PROCESS = 0.4e9  # a worker with its libraries loaded
+
+
+def _model_bytes(study: Study, entry: Entry, n: int, d: int) -> tuple[float, float]:
+    """What one fit cannot do without, and what more it takes if it can."""
+    model, chosen = entry.spec.model, settings.SETTINGS[entry.spec.model](**entry.spec.fixed)
+    least, more = 3.0 * 4 * n * d, 0.0
+    if model.startswith("svm") or (model in ("ridge", "stack", "distilled") and d > n):
+        least += 8 * 8 * n * n + 5 * 4 * n * d
+    if isinstance(chosen, settings.Ffn | settings.Dense):
+        least += 6 * 4 * d * chosen.hidden[0]
+    if isinstance(chosen, settings.Distilled):
+        least += 4 * chosen.samples * (2 * d + 3 * chosen.samples)
+    if model in ("cnn", "dense", "lstm", "brainnetcnn", "gradient_boosting"):
+        more += 1.5e9
+    if entry.spec.select == "clip" or model.startswith("lean_clip"):
+        if d > limits.MAX_CLIP_FEATURES:
+            raise LeanclipError(f"{entry.name} would run CLIP on {d:,} features; the limit is {limits.MAX_CLIP_FEATURES:,}.")
+        least += 4 * 2000 * d
+        more += min(d * d, (study.clip.memory_gb or 8) * 1e9)
+    return least, more
+
+
+def folds_at_once(study: Study, cohort: Cohort) -> int:
+    """How many folds fit in memory side by side. Raises if not even one does."""
+    widths = {name: sum(cohort.sources[s].values.shape[1] for s in study.sources(name)) for name in study.features}
+    fold = 2 * 4 * len(cohort) * sum(widths.values())
+    needs = [_model_bytes(study, e, len(cohort), sum(widths[name] for name in e.sets)) for e in study.entries]
+    limits.check_memory(fold + max(least for least, _ in needs), "One fold of this study")
+    return max(1, int(limits.memory() // (PROCESS + fold + max(map(sum, needs)))))

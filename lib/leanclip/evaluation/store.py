@@ -1,0 +1,107 @@
+"""The output folder: who owns it, the finished work that it keeps, and how results are put in place."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from leanclip.errors import LeanclipError, some
+from leanclip.files import digest, json_bytes, npz_bytes, read_npz, write_atomically
+from leanclip.study import Study
+
+Record = dict[str, Any]  # arrays, and anything that JSON can hold
+TABLES = ("scores", "summary", "comparisons", "sites", "predictions", "excluded", "edges", "regions")
+OUTPUTS = (*(f"{name}.csv" for name in TABLES), "details", "model", "report.html", "manifest.json")
+
+
+class Store:
+    """Finished pieces of work, each under a key made from everything that it depends on."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+
+    def get(self, key: str) -> Record | None:
+        if self.folder is None or (arrays := read_npz(self.folder / f"{key}.npz")) is None:
+            return None
+        return json.loads(arrays.pop("json").item()) | arrays
+
+    def put(self, key: str, record: Record) -> None:
+        if self.folder is not None:
+            arrays = {name: value for name, value in record.items() if isinstance(value, np.ndarray)}
+            rest = json_bytes({name: value for name, value in record.items() if name not in arrays})
+            write_atomically(self.folder / f"{key}.npz", npz_bytes(arrays | {"json": rest}))
+
+
+def _files_under(folder: Path) -> list[str]:
+    found = [path for name in OUTPUTS for path in (folder / name, *(folder / name).glob("**/*"))]
+    return [path.relative_to(folder).as_posix() for path in found if path.is_symlink() or path.is_file()]
+
+
+class OutputFolder:
+    """A folder belongs to one study file, known by its path or by its content, so it can be edited or moved."""
+
+    def __init__(self, path: Path, study: Study) -> None:
+        self.path, self.private = path, path / ".leanclip"
+        self.store, self.staging = Store(self.private / "work"), self.private / "staging"
+        names = [str(study.path), os.path.relpath(study.path, path.resolve()), digest(study.model_dump_json())]
+        self._owner: dict[str, Any] = {"study": names, "files": []}
+
+    def _save_owner(self, files: set[str]) -> None:
+        self._owner["files"] = sorted(files)
+        write_atomically(self.private / "owner.json", json_bytes(self._owner))
+
+    def _refuse_foreign(self, names: set[str]) -> None:
+        if foreign := names - set(self._owner["files"]):
+            raise LeanclipError(
+                f"{self.path} holds {some(sorted(foreign))}, which this study did not write. "
+                "Choose another --out, or move those files."
+            )
+
+    def _check(self) -> None:
+        if (marker := self.private / "owner.json").exists():
+            before = json.loads(marker.read_bytes())
+            started = before["files"] or any((self.private / "work").glob("*.npz"))
+            if started and not set(before["study"]) & set(self._owner["study"]):
+                raise LeanclipError(f"{self.path} holds the results of another study, {before['study'][0]}. Choose another --out.")
+            self._owner["files"] = before["files"]
+        # Once the folders are ours, a user's own files in them are safe where they are.
+        ours = {name.split("/")[0] for name in self._owner["files"] if "/" in name}
+        self._refuse_foreign({name for name in _files_under(self.path) if name.split("/")[0] not in ours})
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        if self.path.exists() and not self.path.is_dir():
+            raise LeanclipError(f"--out {self.path} is a file; expected a folder.")
+        self._check()
+        self.private.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.private / "lock").acquire(timeout=0)
+        except Timeout:
+            raise LeanclipError(f"Another run is writing to {self.path}. Wait for it, or choose another --out.") from None
+        with lock:
+            self._check()
+            self._save_owner(set(self._owner["files"]))
+            shutil.rmtree(self.staging, ignore_errors=True)
+            self.staging.mkdir()
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.staging, ignore_errors=True)
+
+    def publish(self) -> None:
+        """Move the staged results into place. The manifest goes first and comes last: with it, they are whole."""
+        new, old = set(_files_under(self.staging)), set(self._owner["files"])
+        self._refuse_foreign(new & set(_files_under(self.path)))
+        self._save_owner(old | new)
+        for name in ["manifest.json", *sorted(old - new)]:
+            (self.path / name).unlink(missing_ok=True)
+        for name in sorted(new, key=lambda name: name == "manifest.json"):
+            (self.path / name).parent.mkdir(exist_ok=True)
+            (self.staging / name).replace(self.path / name)
+        self._save_owner(new)

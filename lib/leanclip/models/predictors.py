@@ -1,0 +1,145 @@
+"""Fitted models as plain arrays. They need only NumPy, and are what a saved model holds."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from leanclip.models import layers
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
+def cross_entropy(y: np.ndarray, log_odds: np.ndarray) -> float:
+    return float(np.mean(np.logaddexp(0, np.where(y == 1, -log_odds, log_odds))))
+
+
+def auc(y: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a patient outranks a control, a tie counting half; NaN with one class.
+
+    Searches and bootstraps call this thousands of times, and scikit-learn's takes fifty times as long.
+    """
+    patients, controls = scores[y == 1], np.sort(scores[y == 0])
+    if not len(patients) or not len(controls):
+        return float("nan")
+    wins = np.searchsorted(controls, patients, "left") + np.searchsorted(controls, patients, "right")
+    return float(wins.mean() / (2 * len(controls)))
+
+
+class Predictor(Protocol):
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        """(samples, features) -> (samples,) log-odds of being a patient."""
+
+    @property
+    def n_parameters(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: np.ndarray
+    intercept: float
+
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,j->i", X, self.weights, dtype=np.float64) + self.intercept
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.weights) + 1
+
+
+@dataclass(frozen=True)
+class Network:
+    """Dense layers with (leaky) ReLUs between them, ending in two softmax logits or one sigmoid logit."""
+
+    weights: list[np.ndarray]  # each (inputs, outputs)
+    biases: list[np.ndarray]
+    slope: float = 0.0
+
+    def preactivations(self, X: np.ndarray) -> list[np.ndarray]:
+        found: list[np.ndarray] = []
+        for weights, bias in zip(self.weights, self.biases, strict=True):
+            found.append((layers.leaky_relu(np, found[-1], self.slope) if found else X) @ weights + bias)
+        return found
+
+    @property
+    def contrast(self) -> np.ndarray:
+        """The mix of the outputs that is the patient's log-odds."""
+        return np.array([-1, 1] if len(self.biases[-1]) == 2 else [1], np.float32)
+
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        return self.preactivations(np.asarray(X, np.float64))[-1] @ self.contrast
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return tuple(len(bias) for bias in self.biases[:-1])
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(array.size for array in (*self.weights, *self.biases))
+
+
+@dataclass(frozen=True)
+class MatrixNetwork:
+    """Edge-to-edge layers, an edge-to-node layer, then dense layers over all nodes."""
+
+    crosses: list[list[np.ndarray]]
+    rows: list[np.ndarray]
+    head: Network
+
+    def _nodes(self, X: np.ndarray) -> np.ndarray:
+        x = layers.as_matrix(np, X.astype(np.float64))
+        for cross in self.crosses:
+            x = layers.leaky_relu(np, layers.edge_to_edge(np, x, *cross), self.head.slope)
+        return layers.leaky_relu(np, layers.edge_to_node(np, x, *self.rows), self.head.slope)
+
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        # A few scans at a time: each cross makes a stack of whole matrices per scan.
+        nodes = [self._nodes(X[start : start + 4]) for start in range(0, len(X), 4)]
+        return self.head.decision(np.concatenate(nodes).reshape(len(X), -1))
+
+    @property
+    def n_parameters(self) -> int:
+        return self.head.n_parameters + sum(a.size for layer in (*self.crosses, self.rows) for a in layer)
+
+
+@dataclass(frozen=True)
+class SequenceNetwork:
+    """LSTM layers over slices of the input, then dense layers on the last state."""
+
+    steps: int
+    cells: list[list[np.ndarray]]
+    head: Network
+
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        x = layers.as_sequence(np, X.astype(np.float64), self.steps)
+        for cell in self.cells:
+            x = layers.lstm(x, *cell)
+        return self.head.decision(x[:, -1])
+
+    @property
+    def n_parameters(self) -> int:
+        return self.head.n_parameters + sum(array.size for cell in self.cells for array in cell)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A model of some of the inputs."""
+
+    columns: np.ndarray  # indices
+    model: Predictor
+
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        return self.model.decision(X[:, self.columns])
+
+    @property
+    def n_parameters(self) -> float:
+        return self.model.n_parameters
+
+
+def inputs_used(model: Predictor, n_inputs: int) -> np.ndarray:
+    """Indices of the inputs that a model reads."""
+    if isinstance(model, Columns):
+        return model.columns[inputs_used(model.model, len(model.columns))]
+    return np.arange(n_inputs)

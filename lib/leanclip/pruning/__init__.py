@@ -1,0 +1,1 @@
+"""Ways to keep few inputs: DeepLIFT, LEAN, CLIP, recursive elimination, distillation."""

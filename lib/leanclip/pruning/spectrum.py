@@ -1,0 +1,89 @@
+"""Eigenvalues and eigenvectors of a large symmetric matrix, from a few products with blocks of vectors.
+
+ARPACK multiplies by one vector at a time, thousands of times, and each pass over the matrix is bound
+by memory. Block Lanczos passes over it a few dozen times, at the speed of a matrix product.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from leanclip import compute
+
+Product = Callable[[np.ndarray], np.ndarray]
+BLOCK = 32
+EXACT_UP_TO = 1500  # features; below this LAPACK on the whole matrix is as quick
+BAND = 4096
+
+
+@dataclass(frozen=True)
+class Krylov:
+    """Ritz pairs: the matrix's eigenpairs as seen from the span of `basis`, values ascending."""
+
+    basis: np.ndarray  # (m, n), orthonormal rows
+    values: np.ndarray  # (m,)
+    coordinates: np.ndarray  # (m, m), each pair's vector in the basis
+    residuals: np.ndarray  # (m,), |A v - value v|
+
+
+def _project_out(basis: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Remove from `block` (n, b), in place, its part in the rows of `basis`; return that part."""
+    bands = [slice(start, start + BAND) for start in range(0, len(block), BAND)]
+    overlap = np.sum(compute.threaded(lambda band: basis[:, band] @ block[band], bands), axis=0)
+    compute.threaded(lambda band: np.subtract(block[band], basis[:, band].T @ overlap, out=block[band]), bands)
+    return overlap
+
+
+def _orthonormal(block: np.ndarray) -> np.ndarray:
+    """Cholesky QR. In float64 it is safe for float32 input, and several times faster than Householder's."""
+    wide = block.astype(np.float64)
+    gram = wide.T @ wide
+    gram[np.diag_indices_from(gram)] += 1e-14 * np.trace(gram)
+    return (wide @ linalg.inv(linalg.cholesky(gram))).astype(np.float32)
+
+
+def lanczos(product: Product, n: int, steps: int, rng: np.random.Generator) -> Krylov:
+    """Block Lanczos from a random start, with full reorthogonalisation."""
+    size = steps * BLOCK
+    basis, projected = np.empty((size, n), np.float32), np.zeros((size, size))
+    block = _orthonormal(rng.standard_normal((n, BLOCK), np.float32))
+    for end in range(BLOCK, size + 1, BLOCK):
+        basis[end - BLOCK : end] = block.T
+        image = product(block)
+        # Noise at rounding level supplies new directions if the matrix has no more to give.
+        image += (1e-7 * np.abs(image).max() + 1e-12) * rng.random(image.shape, np.float32)
+        projected[:end, end - BLOCK : end] = _project_out(basis[:end], image)
+        block = _orthonormal(image)
+        _project_out(basis[:end], block)
+        block = _orthonormal(block)
+    values, coordinates = linalg.eigh(projected, lower=False, driver="evd")
+    residuals = np.linalg.norm((block.T @ image) @ coordinates[-BLOCK:], axis=0)
+    return Krylov(basis, values, coordinates, residuals)
+
+
+def scree(product: Product, n: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The `count` largest absolute eigenvalues, descending.
+
+    Converged Ritz values are eigenvalues. Each of the others stands for as many eigenvalues as its
+    Gauss quadrature weight says, and the curve is interpolated between them.
+    """
+    if n <= EXACT_UP_TO:
+        return np.sort(np.abs(linalg.eigvalsh(product(np.eye(n, dtype=np.float32)))))[::-1][:count]
+    krylov = lanczos(product, n, 24, rng)
+    order = np.argsort(-np.abs(krylov.values))
+    heights = np.abs(krylov.values[order])
+    weights = n * np.mean(krylov.coordinates[:BLOCK, order] ** 2, axis=0)
+    single = (krylov.residuals[order] < 0.01 * heights) & (weights < 3)
+    weights[single] = 1
+    return np.interp(np.arange(min(count, n)) + 0.5, np.cumsum(weights) - weights / 2, heights)
+
+
+def leading_vectors(product: Product, n: int, count: int, steps: int, rng: np.random.Generator) -> np.ndarray:
+    """(n, count) eigenvectors of the largest eigenvalues."""
+    steps = max(steps, 4 * count // BLOCK)
+    if n <= max(EXACT_UP_TO, 2 * steps * BLOCK):
+        return linalg.eigh(product(np.eye(n, dtype=np.float32)), driver="evd")[1][:, ::-1][:, :count]
+    krylov = lanczos(product, n, steps, rng)
+    return krylov.basis.T @ krylov.coordinates[:, ::-1][:, :count].astype(np.float32)

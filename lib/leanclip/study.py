@@ -1,0 +1,413 @@
+"""The study file's schema."""
+
+import os
+import re
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from leanclip import settings as known
+from leanclip.errors import LeanclipError, Problems, some, suggest
+from leanclip.files import read_text
+from leanclip.settings import SETTINGS, Count, OneOrMany, Share, Strict
+
+
+class Section(Strict):
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
+            _refuse_unknown(data, list(cls.model_fields))
+        return data
+
+
+def _refuse_unknown(given: dict[str, Any], keys: list[str]) -> None:
+    if unknown := [key for key in given if key not in keys]:
+        raise ValueError(" ".join(f"unknown key '{key}'. {suggest(key, keys)}" for key in unknown))
+
+
+class Bounds(Section):
+    min: float = float("-inf")
+    max: float = float("inf")
+
+
+class Participants(Section):
+    table: str | None = None  # None: the id and label come from the scans' paths
+    sheet: OneOrMany[str] = ()
+    join: OneOrMany[str] = ()
+    id: str = "id"
+    label: str = "label"
+    patient: OneOrMany[str] = ()
+    control: OneOrMany[str] = ()
+    family: str | None = None
+    site: str | None = None
+    merge_sites: dict[str, OneOrMany[str]] = {}
+    covariates: OneOrMany[str] = ()
+    include: dict[str, Bounds | OneOrMany[str]] = {}
+
+
+class Reading(Section):
+    """How a file becomes a connectome. A saved model reads new scans the same way."""
+
+    orientation: Literal["time_by_regions", "regions_by_time"] | None = None
+    header: bool | None = None
+    index: bool | None = None
+    values: Literal["r", "z"] | None = None
+    variable: str | None = None
+    columns: Annotated[
+        tuple[PositiveInt, PositiveInt] | None,
+        BeforeValidator(lambda value: re.split(r"\s*[-:]\s*", value) if isinstance(value, str) else value),
+    ] = None
+    radius: PositiveFloat = 2.5
+    confounds: OneOrMany[str] = ()
+
+
+class FeatureSet(Reading):
+    timeseries: str | None = None
+    matrices: str | None = None
+    images: str | None = None
+    tables: OneOrMany[str] = ()
+    union: OneOrMany[str] = ()
+    regions: str | None = None
+    names: str | None = None
+    connectivity: Literal["pearson", "tangent"] = "pearson"
+    shrinkage: Annotated[float, Field(gt=0, lt=1)] = 0.7
+    remove: OneOrMany[str] = ()
+    id: str | None = None
+    missing: OneOrMany[float] = ()
+    drop: OneOrMany[str] = ()
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        given = [key for key in ("timeseries", "matrices", "images", "tables", "union") if getattr(self, key)]
+        if len(given) != 1:
+            raise ValueError(f"give one of timeseries, matrices, images, tables or union; got {some(given) or 'none'}.")
+        scans = {"regions", "names", "connectivity", "shrinkage", "header", "index", "variable", "columns"}
+        allowed = {
+            "timeseries": scans | {"orientation"},
+            "matrices": scans | {"values"},
+            "images": {"regions", "names", "connectivity", "shrinkage", "radius", "confounds"},
+            "tables": {"id", "missing", "drop"},
+            "union": set(),
+        }[given[0]]
+        if idle := set(self.model_dump(exclude_defaults=True)) - allowed - {given[0], "remove"}:
+            raise ValueError(f"{some(sorted(idle))} does not apply to {given[0]}.")
+        if self.images and not self.regions:
+            raise ValueError("images need regions: power264, a table with x, y, z, or a label image.")
+        if self.columns and self.columns[0] >= self.columns[1]:
+            raise ValueError("columns is [first, last], counted from 1, and last must come after first.")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(key for key in ("timeseries", "matrices", "images", "tables", "union") if getattr(self, key))
+
+    @property
+    def pattern(self) -> str | None:
+        """The scans' paths, for a connectome."""
+        return self.timeseries or self.matrices or self.images
+
+
+class Select(Section):
+    top: Share | None = None
+    random: Share | None = None
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if (self.top is None) == (self.random is None):
+            raise ValueError("select is clip, {top: SHARE} or {random: SHARE}.")
+        return self
+
+
+class Search(Section):
+    draws: PositiveInt = 50
+    folds: Annotated[int, Field(ge=2)] = 3
+    ranges: dict[str, tuple[float, float]] = {}
+    grid: bool | dict[str, list[Any]] = False
+
+
+class Model(Section):
+    """A model's name and options. Every other key is one of its settings."""
+
+    model_config = ConfigDict(extra="allow")
+    model: str
+    name: str = ""
+    features: OneOrMany[str] = ()
+    repeats: PositiveInt | None = None  # only the study's first so many
+    select: Select | Literal["clip"] | None = None
+    search: Annotated[Search | None, BeforeValidator(lambda v: {"grid": True} if v == "grid" else v)] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        data = {"model": data} if isinstance(data, str) else data
+        if not isinstance(data, dict) or not isinstance(model := data.get("model"), str):
+            raise ValueError("expected a model's name, or {model: NAME, ...}.")
+        if model not in SETTINGS:
+            raise ValueError(f"unknown model '{model}'. {suggest(model, SETTINGS)}")
+        _refuse_unknown(data, [*cls.model_fields, *SETTINGS[model].model_fields])
+        given = SETTINGS[model](**{key: value for key, value in data.items() if key not in cls.model_fields})
+        return data | given.model_dump(exclude_unset=True) | {"name": data.get("name") or model}
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        schema = SETTINGS[self.model]
+        if self.select and self.model in (*known.NEED_CONNECTOME, "stack", "covariates"):
+            raise ValueError(f"select does not apply to {self.model}.")
+        if self.search:
+            if self.model in ("stack", "covariates", "distilled"):
+                raise ValueError(f"search does not apply to {self.model}.")
+            _refuse_unknown(self.search.ranges, list(schema.ranges))
+            for key, (low, high) in self.search.ranges.items():
+                if low > high or (schema.ranges[key].log and low <= 0):
+                    raise ValueError(f"search.ranges.{key} must be [low, high], and positive on a log scale.")
+                for end in (low, high) if key in schema.model_fields else ():
+                    schema(**{key: end})
+            if self.search.grid is True and not schema.grid:
+                raise ValueError(f"{self.model} has no grid of its own: give search.grid its values, or use draws.")
+            for key, values in self.search.grid.items() if isinstance(self.search.grid, dict) else ():
+                _refuse_unknown({key: None}, list(schema.model_fields))
+                for value in values or [None]:
+                    schema(**{key: value})
+        return self
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The settings given in the study file. A search leaves these alone."""
+        return dict(self.model_extra or {})
+
+
+class Evaluation(Section):
+    split: Literal["stratified", "site", "holdout"] = "stratified"
+    folds: Annotated[int, Field(ge=2)] = 5
+    repeats: PositiveInt = 10
+    protocol: Annotated[OneOrMany[Literal["nested", "paper"]], Field(min_length=1)] = ("nested",)
+    seed: Count = 0
+    match: OneOrMany[str] | None = None  # None: for holdout, a covariate called sex or gender
+    permutations: Count = 0
+
+
+class Choice(Section):
+    """One of the study's models, on one feature set."""
+
+    model: str
+    features: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        return {"model": data} if isinstance(data, str) else data
+
+
+class Decode(Choice):
+    permutations: Count = 200
+    adjust: bool = True
+    top: Share = 0.05
+
+
+class Entry(Strict):
+    """A row of the results: one model on one feature set (`stack`: on several)."""
+
+    spec: Model
+    sets: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def features(self) -> str:
+        return "+".join(self.sets) or "none"
+
+
+class Study(Section):
+    title: str | None = None
+    simulated: bool = False
+    participants: Participants
+    features: Annotated[dict[str, FeatureSet], Field(min_length=1)]
+    models: OneOrMany[Model] = ()
+    evaluation: Evaluation = Evaluation()
+    clip: known.Clip = known.Clip()
+    primary: Choice | None = None
+    decode: Decode | Literal[False] | None = None
+    keep: Choice | None = None
+    _path: Path = Path("study.yml")
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    def locate(self, text: str) -> tuple[Path, str]:
+        """A path of the study as (a folder, the rest), so that only the rest can hold a pattern."""
+        variables = re.findall(r"\$\{?(\w+)", text)
+        if unset := [name for name in variables if not os.environ.get(name)]:
+            raise LeanclipError(f"The path '{text}' uses ${unset[0]}, which is not set.")
+        if start := re.match(r"(\$\w+|\$\{\w+\}|~)[/\\]", text):
+            # A variable is set in a shell, so a relative one starts from the working folder.
+            return Path(os.path.expandvars(start[1])).expanduser().resolve(), os.path.expandvars(text[start.end() :])
+        return self.path.parent, os.path.expandvars(text)
+
+    def file(self, text: str) -> Path:
+        return Path(*self.locate(text))
+
+    def sources(self, name: str) -> tuple[str, ...]:
+        """The feature sets read from files that `name` is made of."""
+        parts = self.features[name].union
+        return tuple(dict.fromkeys(source for part in parts for source in self.sources(part))) or (name,)
+
+    def _suitable(self, spec: Model) -> list[str]:
+        if spec.model == "stack":
+            return [name for name, features in self.features.items() if not features.union]
+        connectomes = spec.model in known.NEED_CONNECTOME
+        return [name for name, features in self.features.items() if features.pattern or not connectomes]
+
+    def _entries_of(self, spec: Model) -> list[Entry]:
+        if spec.model == "covariates":
+            return [Entry(spec=spec, sets=())]
+        sets = spec.features or tuple(self._suitable(spec))
+        if spec.model == "stack":
+            return [Entry(spec=spec, sets=sets)]
+        return [Entry(spec=spec, sets=(name,)) for name in sets]
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Every model on every feature set that it runs on; `covariates` joins when it has inputs."""
+        specs = list(self.models)
+        if (self.participants.site or self.participants.covariates) and "covariates" not in [m.model for m in specs]:
+            specs.append(Model(model="covariates"))
+        return [entry for spec in specs for entry in self._entries_of(spec)]
+
+    def choose(self, choice: Choice, key: str, first: bool = False) -> Entry:
+        entries = self.entries
+        named = [entry for entry in entries if entry.name == choice.model]
+        if not named:
+            raise LeanclipError(f"{key}: '{choice.model}' is not in models. {suggest(choice.model, [e.name for e in entries])}")
+        found = [entry for entry in named if choice.features in (None, entry.features)]
+        if key == "decode" and choice.features is None:
+            found = [entry for entry in found if self._has_edges(entry)] or found
+        if len(found) != 1 and not (first and found):
+            raise LeanclipError(
+                f"{key}: '{choice.model}' runs on {some(entry.features for entry in named)}. "
+                f"Say which, as in {{model: {choice.model}, features: {named[0].features}}}."
+            )
+        return found[0]
+
+    def _has_edges(self, entry: Entry) -> bool:
+        return entry.spec.model in known.DECODABLE and bool(self.features[entry.sets[0]].pattern)
+
+    @property
+    def primary_entry(self) -> Entry:
+        if self.primary:
+            return self.choose(self.primary, "primary", first=True)
+        return next((entry for entry in self.entries if entry.sets), self.entries[0])
+
+    @property
+    def decoding(self) -> tuple[Entry, Decode] | None:
+        """Without `decode`, edges are ranked but not tested: by the primary model, or the first that can."""
+        if self.decode is False:
+            return None
+        if self.decode:
+            return self.choose(self.decode, "decode"), self.decode
+        able = [entry for entry in (self.primary_entry, *self.entries) if self._has_edges(entry)]
+        return (able[0], Decode(model=able[0].name, permutations=0)) if able else None
+
+    def check_references(self) -> None:
+        """Every name that points at another part of the study must find it."""
+        problems, people = Problems(), self.participants
+        earlier: list[str] = []
+        for name, features in self.features.items():
+            problems += [
+                f"features.{name}.union: '{part}' is not a feature set above it. {suggest(part, earlier)}"
+                for part in features.union
+                if part not in earlier
+            ]
+            earlier.append(name)
+        for spec in self.models:
+            for name in spec.features:
+                if name not in self.features:
+                    problems.append(f"{spec.name}: no feature set '{name}'. {suggest(name, self.features)}")
+                elif spec.model != "stack" and name not in self._suitable(spec):
+                    problems.append(f"{spec.name} needs a connectome, and '{name}' is not one.")
+            if not self._entries_of(spec):
+                problems.append(f"{spec.name} needs a connectome, and the study has none.")
+            if spec.model == "covariates" and not (people.site or people.covariates):
+                problems.append("The covariates model needs participants.site or participants.covariates.")
+        if not people.site and (self.evaluation.split == "site" or people.merge_sites):
+            problems.append("split: site and merge_sites need participants.site, the column that holds the site.")
+        inputs = [*people.covariates, *(column for f in self.features.values() for column in f.remove)]
+        if people.label.casefold() in [column.casefold() for column in inputs]:
+            problems.append(f"The label '{people.label}' cannot also be a covariate or a confound to remove.")
+        problems.raise_any()
+        rows = [(entry.name, entry.features) for entry in self.entries]
+        for name, sets in {row for row in rows if rows.count(row) > 1}:
+            problems.append(f"models lists '{name}' on '{sets}' twice. Give one of them another name:.")
+        with problems.collect():
+            if self.primary:
+                self.choose(self.primary, "primary", first=True)
+        with problems.collect():
+            if self.decode and not self._has_edges(self.choose(self.decode, "decode")):
+                problems.append(f"decode needs one connectome and one of these models: {some(known.DECODABLE, 20)}.")
+        with problems.collect():
+            if self.keep and self.choose(self.keep, "keep").spec.model not in known.SAVABLE:
+                problems.append(f"keep can save these models: {some(known.SAVABLE, 20)}.")
+        problems.raise_any()
+
+
+class _Loader(yaml.BaseLoader):
+    """Keeps every value as text, so that `no`, `010` and `1e-4` mean what the schema says they mean."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if node.style is None and node.value in ("", "~", "null") else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Hashable, Any]:
+        keys = [str(key.value) for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if keys[position] in keys[:position]:
+                raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' appears twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _describe(error: ValidationError) -> list[str]:
+    """One line for each key at fault. Of a union's alternatives, the one with a message of ours is the best."""
+    lines: dict[tuple[Any, ...], str] = {}
+    for item in sorted(error.errors(), key=lambda item: item["type"] != "value_error"):
+        keys = [part for part in item["loc"] if re.fullmatch(r"[^\[\]]+", str(part)) and part not in ("bool", "Bounds")]
+        where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in keys)
+        message = item["msg"].removeprefix("Value error, ")
+        if item["type"] == "missing":
+            message = "this key is required."
+        elif item["type"] == "extra_forbidden":
+            message = f"unknown key. {suggest(keys[-1], known.Clip.model_fields)}"
+        elif item["type"] != "value_error":
+            message = f"{message[0].lower()}{message[1:]}; got {str(item['input'])[:60]!r}."
+        lines.setdefault(tuple(keys[:3]), f"{where}: {message}" if where else message)
+    return list(lines.values())
+
+
+def load_study(path: str | Path) -> Study:
+    """Read and validate a study file."""
+    path = Path(path)
+    try:
+        content = yaml.load(read_text(path), _Loader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters")
+        raise LeanclipError(
+            f"{path.name}{f', line {mark.line + 1}' if mark else ''}: {problem}. This is not valid YAML: "
+            "indent with spaces, start a comment with #, and quote a path that holds { or *."
+        ) from None
+    if not isinstance(content, dict):
+        raise LeanclipError(f"{path.name} is not a study file: expected the keys participants, features and models.")
+    if str(content.get("decode")).casefold() in ("false", "no", "off"):
+        content["decode"] = False
+    try:
+        study = Study.model_validate(content)
+        study.check_references()
+    except ValidationError as error:
+        raise LeanclipError(*(f"{path.name}: {line}" for line in _describe(error))) from None
+    except LeanclipError as error:
+        raise LeanclipError(*(f"{path.name}: {line}" for line in error.args)) from None
+    study._path = path.resolve()
+    return study
