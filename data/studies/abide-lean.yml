@@ -12,7 +12,12 @@ features:
   cc200:
     timeseries: "$LEANCLIP_DATA/ABIDE_pcp/cpac/nofilt_noglobal/{FILE_ID}_rois_cc200.1D"
     regions: $LEANCLIP_DATA/ABIDE_pcp/atlases/CC200.nii.gz
-models: [ffn, lean, lean_clip_inputs, lean_clip, ridge]
-evaluation: {folds: 5, repeats: 10, protocol: [nested, paper], seed: 0}
-primary: ffn
+models:
+  - ffn
+  - lean
+  - lean_clip_inputs
+  - lean_clip
+  - {model: lean_clip, name: lean_clip_fresh, warm_start: false}
+  - ridge
+evaluation: {folds: 5, repeats: 10, protocol: [nested, paper]}
 decode: {model: ffn, permutations: 200}

@@ -18,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or demo for the built-in simulated study.")]
+StudyFile = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A study file, or demo for the built-in simulated study.")
+]
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The model folder of a run whose study has keep:.")]
 
 
@@ -32,11 +34,16 @@ def _plain_errors(most: int | None = 8) -> Iterator[None]:
         yield
     except LeanclipError as error:
         shown, hidden = error.args[:most], len(error.args) - len(error.args[:most])
-        _say(*(f"Error: {line}" for line in shown), *[f"And {hidden} more; leanclip check lists them all."] * bool(hidden))
+        _say(
+            *(f"Error: {line}" for line in shown),
+            *[f"And {hidden} more; leanclip check lists them all."] * bool(hidden),
+        )
     except BrokenPipeError:
         raise
     except OSError as error:
-        _say(f"Error: {error.strerror or error}{f' ({error.filename})' if error.filename else ''}. Finished work is kept.")
+        _say(
+            f"Error: {error.strerror or error}{f' ({error.filename})' if error.filename else ''}. Finished work is kept."
+        )
     except (MemoryError, BrokenExecutor):
         _say("Error: memory ran out, or a worker was stopped. Finished work is kept: run again with fewer --jobs.")
     else:
@@ -53,16 +60,22 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def main(version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
+def main(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
     pass
 
 
 @app.command()
 def run(
     study: StudyFile,
-    out: Annotated[Path | None, typer.Option(help="The output folder. [default: results/NAME of the study file]")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The output folder. [default: results/NAME of the study file]")
+    ] = None,
     jobs: Annotated[int | None, typer.Option(help="Cores to use. [default: all]")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the folds on.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the folds on.")
+    ] = None,
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
 ) -> None:
     """Run a study. An interrupted run resumes where it stopped."""
@@ -97,7 +110,9 @@ def check(study: StudyFile) -> None:
 @app.command()
 def predict(
     model: ModelFolder,
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scan files, or one study file, which may lack labels.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Scan files, or one study file, which may lack labels.")
+    ],
 ) -> None:
     """Print a CSV of probabilities of the patient class. They are research scores, not diagnoses."""
     with _plain_errors():
@@ -127,7 +142,9 @@ def fetch(
     cohort: Annotated[Literal["abide", "impac"], typer.Argument(help="The public cohort.")],
     data: Annotated[Path, typer.Option(envvar="LEANCLIP_DATA", help="Where to put it.")],
     atlas: Annotated[list[str] | None, typer.Option(help="Only this atlas; may be repeated. [default: all]")] = None,
-    mirror: Annotated[str | None, typer.Option(metavar="URL", help="A server that holds the files as URL/HOST/PATH.")] = None,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="A server that holds the files as URL/HOST/PATH.")
+    ] = None,
 ) -> None:
     """Download a public cohort. An interrupted download resumes."""
     with _plain_errors():

@@ -80,14 +80,16 @@ def _task(function: Callable[[Any, Any], T], shared: Any, item: Any, n_cores: in
         return function(shared, item)
 
 
-def spread(function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], most: int | None = None) -> Iterator[T]:
+def spread(
+    function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], most: int | None = None
+) -> Iterator[T]:
     """Yield `function(shared, item)` for each item, in order, from worker processes or the cluster."""
     items = list(items)
     if client := _cluster.get():
-        from dask import delayed
+        import dask
 
         # Data in the graph, unlike scattered data, outlives the worker that held it.
-        data = client.compute(delayed(shared, traverse=False, pure=False))
+        data = client.compute(dask.delayed(shared, traverse=False, pure=False))
         futures = [client.submit(_task, function, data, item, 1, pure=False) for item in items]
         yield from (future.result() for future in futures)
     elif (n_jobs := min(cores(), len(items), most or cores())) <= 1:
@@ -124,6 +126,12 @@ def cluster(address: str | None) -> Iterator[None]:
 
 
 @cache
+def _has_nvidia_card() -> bool:
+    tool = shutil.which("nvidia-smi")
+    return tool is not None and b"GPU" in subprocess.run([tool, "-L"], capture_output=True).stdout
+
+
+@cache
 def load_keras() -> ModuleType:
     """Import Keras, which takes seconds, on whichever backend the user has set."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -133,6 +141,8 @@ def load_keras() -> ModuleType:
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if not _has_nvidia_card():  # or TensorFlow prints an error when it finds none
+        os.environ.setdefault("CUDA_VISIBLE_DEVICES", "-1")
     import keras
 
     return keras
@@ -141,8 +151,7 @@ def load_keras() -> ModuleType:
 @cache
 def has_gpu() -> bool:
     """Whether Keras can use a GPU. Without an NVIDIA card, this answers without importing Keras."""
-    tool = shutil.which("nvidia-smi")
-    if tool is None or b"GPU" not in subprocess.run([tool, "-L"], capture_output=True).stdout:
+    if not _has_nvidia_card():
         return False
     if load_keras().backend.backend() == "jax":
         import jax

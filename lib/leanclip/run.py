@@ -27,9 +27,14 @@ from leanclip.study import Study, load_study
 
 def _fingerprint(study: Study, cohort: Cohort, report: bool) -> str:
     tables = (cohort.scans, cohort.variables, cohort.matched, cohort.excluded, cohort.files)
-    regions = [(s.names, s.regions if s.regions is None else s.regions.to_csv(), digest(s.values)) for s in cohort.sources.values()]
+    regions = [
+        (s.names, s.regions if s.regions is None else s.regions.to_csv(), digest(s.values))
+        for s in cohort.sources.values()
+    ]
     code = code_digest("**/*.py", "report/*.html")
-    return digest(code, versions(), compute.device(), study.model_dump_json(), report, regions, *(t.to_csv() for t in tables))
+    return digest(
+        code, versions(), compute.device(), study.model_dump_json(), report, regions, *(t.to_csv() for t in tables)
+    )
 
 
 def _is_finished(folder: Path, fingerprint: str) -> bool:
@@ -51,7 +56,11 @@ def _analyse(work: Work, splits: list[Split], folder: Path) -> tuple[dict[str, p
     study, cohort, plan = work.study, work.cohort, work.study.evaluation
     found = evaluate(work, splits)
     comparer = Comparer(cohort, found.scores, found.predictions, declared(study))
-    primary = (study.primary_entry.name, study.primary_entry.features, "nested" if "nested" in plan.protocol else "paper")
+    primary = (
+        study.primary_entry.name,
+        study.primary_entry.features,
+        "nested" if "nested" in plan.protocol else "paper",
+    )
     tables = {
         "scores": found.scores,
         "summary": comparer.summary(next((entry.name for entry in study.entries if not entry.sets), None)),
@@ -88,7 +97,12 @@ def _write(work: Work, splits: list[Split], folder: Path, fingerprint: str, repo
         **facts,
         "study": study.model_dump(mode="json"),
         "versions": versions() | {"python": platform.python_version()},
-        "hardware": {"system": platform.system(), "machine": platform.machine(), "cores": compute.cores(), "device": compute.device()},
+        "hardware": {
+            "system": platform.system(),
+            "machine": platform.machine(),
+            "cores": compute.cores(),
+            "device": compute.device(),
+        },
         "study_file": str(study.path),
         "files": cohort.files.to_dict("records"),
     }
@@ -138,7 +152,10 @@ def run_study(
         if not _is_finished(output.path, fingerprint := _fingerprint(study, cohort, report)):
             splits, at_once = outer_splits(cohort, study.evaluation), folds_at_once(study, cohort)
             columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-            with compute.cluster(scheduler), Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+            with (
+                compute.cluster(scheduler),
+                Progress(*columns, console=Console(stderr=True), disable=not progress) as bar,
+            ):
                 _write(Work(study, cohort, output.store, bar, at_once), splits, output.staging, fingerprint, report)
             output.publish()
     return Results(out)

@@ -153,12 +153,7 @@ class Lstm(Dense):
 
 
 class BrainNet(Deep):
-    ranges = {
-        "layers": Range(0, 2),
-        "width": Range(16, 64),
-        "dropout": Range(0.1, 0.6),
-        "slope": Range(0.1, 0.5),
-    }
+    ranges = {"layers": Range(0, 2), "width": Range(16, 64), "dropout": Range(0.1, 0.6), "slope": Range(0.1, 0.5)}
     layers: Count = 1  # edge-to-edge
     width: PositiveInt = 16
 

@@ -29,9 +29,7 @@ def _queue(y: np.ndarray, groups: np.ndarray, seed: int, strata: np.ndarray | No
     sizes = np.bincount(groups)
     stratum = np.zeros(len(sizes), int)
     stratum[groups] = 0 if strata is None else strata
-    order = np.lexsort(
-        (np.random.default_rng(seed).random(len(sizes)), sizes, stratum, np.bincount(groups, y) / sizes)
-    )
+    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), sizes, stratum, np.bincount(groups, y) / sizes))
     return np.argsort(order)[groups]
 
 

@@ -284,7 +284,9 @@ class Study(Section):
         entries = self.entries
         named = [entry for entry in entries if entry.name == choice.model]
         if not named:
-            raise LeanclipError(f"{key}: '{choice.model}' is not in models. {suggest(choice.model, [e.name for e in entries])}")
+            raise LeanclipError(
+                f"{key}: '{choice.model}' is not in models. {suggest(choice.model, [e.name for e in entries])}"
+            )
         found = [entry for entry in named if choice.features in (None, entry.features)]
         if key == "decode" and choice.features is None:
             found = [entry for entry in found if self._has_edges(entry)] or found
@@ -393,7 +395,7 @@ def load_study(path: str | Path) -> Study:
     try:
         content = yaml.load(read_text(path), _Loader)
     except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters")
+        mark, problem = (getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters"))
         raise LeanclipError(
             f"{path.name}{f', line {mark.line + 1}' if mark else ''}: {problem}. This is not valid YAML: "
             "indent with spaces, start a comment with #, and quote a path that holds { or *."

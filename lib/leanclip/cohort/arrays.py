@@ -60,7 +60,9 @@ def _body(lines: list[tuple[int, str]], separator: str | None, skip: int, width:
     for number, line in lines:
         cells = _cells(line, separator)
         if len(cells) != width:
-            raise LeanclipError(f"{name}, line {number}: {len(cells)} values where other lines have {width}. Is the file cut short?")
+            raise LeanclipError(
+                f"{name}, line {number}: {len(cells)} values where other lines have {width}. Is the file cut short?"
+            )
         rows.append([_number(cell) for cell in cells[skip:]])
         if None in rows[-1]:
             raise LeanclipError(f"{name}, line {number}: '{cells[skip + rows[-1].index(None)][:30]}' is not a number.")
@@ -79,7 +81,9 @@ def _read_text(path: Path, how: Reading) -> Array:
     sample = [cells for cells in sample if len(cells) == width]
     skip = next((i for i in range(width) if any(_number(cells[i]) is not None for cells in sample)), width)
     if width - skip < 2:
-        raise LeanclipError(f"{path.name} does not hold a table of numbers; it has lines such as '{lines[-1][1][:40]}'.")
+        raise LeanclipError(
+            f"{path.name} does not hold a table of numbers; it has lines such as '{lines[-1][1][:40]}'."
+        )
 
     # Above the numbers: a line as wide as they are is the header, and any other is a title.
     header: list[str] = []
@@ -89,9 +93,20 @@ def _read_text(path: Path, how: Reading) -> Array:
         cells = [""] * (len(cells) == width - 1 and skip > 0) + cells  # R leaves out the corner
         full = len(cells) == width and 2 * sum(map(bool, cells)) > width
         texts = sum(_number(cell) is None for cell in cells[skip:])
-        if not comment and len(cells) > max(1, skip) and not texts and any(cells[skip:]) and (full or _number(cells[0]) is not None):
+        if (
+            not comment
+            and len(cells) > max(1, skip)
+            and not texts
+            and any(cells[skip:])
+            and (full or _number(cells[0]) is not None)
+        ):
             break
-        if full and not comment and 0 < 2 * texts < width - skip - 2 and not _is_counter(np.array([v for c in cells[skip:] if (v := _number(c)) is not None])):
+        if (
+            full
+            and not comment
+            and 0 < 2 * texts < width - skip - 2
+            and not _is_counter(np.array([v for c in cells[skip:] if (v := _number(c)) is not None]))
+        ):
             break  # numbers with a fault among them, which the parser will name
         header = cells if full else header
         lines.pop(0)
@@ -112,7 +127,12 @@ def _read_text(path: Path, how: Reading) -> Array:
     if how.index is not False and not skip:
         unnamed = bool(header) and header[0] == "" and not np.isnan(values[:, 0]).all()
         whole = np.all(values[:, 1:3] == np.round(values[:, 1:3]))
-        if how.index or unnamed or _is_clock(values[:, 0]) or (len(values) > 8 and _is_counter(values[:, 0]) and not whole):
+        if (
+            how.index
+            or unnamed
+            or _is_clock(values[:, 0])
+            or (len(values) > 8 and _is_counter(values[:, 0]) and not whole)
+        ):
             skip, values = 1, values[:, 1:]
     index = tuple(line.split(separator, 1)[0].strip().strip('"') for _, line in lines) if skip else ()
     return Array(values, tuple(header[skip : skip + values.shape[1]]), index)
@@ -128,12 +148,15 @@ def _pick(variables: dict[str, Any], name: str, how: Reading) -> str:
     ]
     tables = [key for key in tables if key in ("ROISignals", "Z")] or tables
     if len(tables) != 1:
-        raise LeanclipError(f"{name} holds {len(tables)} tables of numbers ({some(variables)}). Name one with variable:.")
+        raise LeanclipError(
+            f"{name} holds {len(tables)} tables of numbers ({some(variables)}). Name one with variable:."
+        )
     return tables[0]
 
 
 def _read_binary(path: Path, how: Reading) -> Array:
     content = io.BytesIO(read_bytes(path))
+    loaded: Any
     try:
         if path.suffix.casefold() == ".mat":
             from scipy.io import loadmat
@@ -149,13 +172,15 @@ def _read_binary(path: Path, how: Reading) -> Array:
             f"{path.name} is empty, cut short or not a {path.suffix} file of numbers. Pickled objects are never read."
         ) from None
     key = _pick(loaded, path.name, how) if isinstance(loaded, dict) else None
-    values = np.squeeze(loaded[key] if key else loaded)
+    values = np.squeeze(np.asarray(loaded[key] if key else loaded))
     if values.ndim != 2 or values.dtype.kind not in "fiu":
         raise LeanclipError(f"{path.name}: expected a table of numbers; got shape {values.shape} of {values.dtype}.")
     if key == "Z" and "names" in loaded:  # CONN: sources by targets, the sources first
         n = len(values)
         xyz = np.array(list(loaded["xyz"][:n]), float) if len(loaded.get("xyz", ())) >= n else None
-        return Array(values[:, :n].astype(float), tuple(str(name).strip() for name in loaded["names"][:n]), (), True, xyz)
+        return Array(
+            values[:, :n].astype(float), tuple(str(name).strip() for name in loaded["names"][:n]), (), True, xyz
+        )
     return Array(values.astype(float, copy=False))
 
 

@@ -40,7 +40,9 @@ def _owners(people: People, pattern: Pattern, files: list[tuple[str, ...]]) -> d
                     "Put a column in it that tells them apart."
                 )
     for row, names in enumerate(files):
-        if reasons[row].startswith("include") and any(subjects[owners[n]] == subjects[row] for n in names if n in owners):
+        if reasons[row].startswith("include") and any(
+            subjects[owners[n]] == subjects[row] for n in names if n in owners
+        ):
             raise LeanclipError(
                 f"include keeps some rows of {subjects[row]} and drops others, but '{pattern.text}' gives them "
                 "the same files. Put the column that tells a subject's scans apart in the pattern."
@@ -63,7 +65,9 @@ def _find_connectomes(study: Study, name: str, spec: FeatureSet, people: People)
     for i, twins in zip(sound, quality.same_scans(sketches, sketches) if sound else [], strict=True):
         same = [sound[twin] for twin in twins]
         if len(set(labels[same]) - {-1}) > 1:
-            reasons[i] = f"duplicate of {names[next(j for j in same if labels[j] != labels[i])]}, which has the other label"
+            reasons[i] = (
+                f"duplicate of {names[next(j for j in same if labels[j] != labels[i])]}, which has the other label"
+            )
         elif (first := min(same, key=lambda j: names[j])) != i:
             reasons[i] = f"duplicate of {names[first]}"
     usable: dict[int, list[int]] = {}
@@ -86,7 +90,9 @@ def _find_measures(study: Study, name: str, spec: FeatureSet, people: People) ->
     source, present = read_measures(study, spec, list(ids))
     wanted = (people.rows["reason"] == "").to_numpy()
     files = pd.DataFrame({"subject": "", "path": spec.tables, "sha256": [checksum(study.file(t)) for t in spec.tables]})
-    excluded = [(subject, "", f"no row in the tables of {name}") for subject in people.rows["subject"][wanted & ~present]]
+    excluded = [
+        (subject, "", f"no row in the tables of {name}") for subject in people.rows["subject"][wanted & ~present]
+    ]
     return Found(source, {int(row): [int(row)] for row in np.flatnonzero(wanted & present)}, files, excluded)
 
 
@@ -130,7 +136,9 @@ def load_cohort(study: Study, labelled: bool = True, only: tuple[str, ...] | Non
     scans = people.rows.iloc[rows].reset_index(drop=True).assign(scan=[scan for _, scan, _, _ in chosen])
     if not len(scans) or (labelled and scans["label"].nunique() < 2):
         reasons = (f"{reason} ({count})" for reason, count in excluded["reason"].value_counts().items())
-        raise LeanclipError(f"{'Only one class' if len(scans) else 'No scan'} is left after the exclusions: {some(reasons, 4)}.")
+        raise LeanclipError(
+            f"{'Only one class' if len(scans) else 'No scan'} is left after the exclusions: {some(reasons, 4)}."
+        )
     sources, files = {}, []
     for name, item in found.items():
         is_connectome = item.source.regions is not None

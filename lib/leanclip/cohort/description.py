@@ -13,7 +13,10 @@ def counts(cohort: Cohort) -> dict[str, Any]:
     people = cohort.scans.drop_duplicates("subject")
     features = {}
     for name, source in cohort.sources.items():
-        features[name] = {"features": source.values.shape[1], "incomplete_scans": int(np.isnan(source.values).any(axis=1).sum())}
+        features[name] = {
+            "features": source.values.shape[1],
+            "incomplete_scans": int(np.isnan(source.values).any(axis=1).sum()),
+        }
         if source.regions is not None:
             features[name] |= {"regions": count_regions(source.values.shape[1])}
     return {
@@ -44,7 +47,9 @@ def confounds(cohort: Cohort) -> pd.DataFrame:
         else:
             p = stats.chi2_contingency(pd.crosstab(x.to_numpy(), y)).pvalue
             shares = pd.Series(y).groupby(x.to_numpy()).mean().sort_values(kind="stable")
-            detail = f"patients are {shares.iloc[0]:.0%} of {shares.index[0]}, {shares.iloc[-1]:.0%} of {shares.index[-1]}"
+            detail = (
+                f"patients are {shares.iloc[0]:.0%} of {shares.index[0]}, {shares.iloc[-1]:.0%} of {shares.index[-1]}"
+            )
         rows.append((name, detail, int((~known).sum()), p))
     return pd.DataFrame(rows, columns=["variable", "detail", "missing", "p"])
 

@@ -54,7 +54,9 @@ def extract(path: Path, atlas: Path | np.ndarray, how: Reading) -> Array:
             labels = np.empty(0, int)
             voxels = nibabel.affines.apply_affine(np.linalg.inv(scan.affine), atlas).round()
             inside = ((voxels >= 0) & (voxels < scan.shape[:3])).all(axis=1)
-            masker = maskers.NiftiSpheresMasker(atlas[inside], how.radius, allow_overlap=True, standardize=None, reports=False)
+            masker = maskers.NiftiSpheresMasker(
+                atlas[inside], how.radius, allow_overlap=True, standardize=None, reports=False
+            )
         if not inside.any():
             raise LeanclipError(f"No region lies inside {path.name}. Is it in the same space as regions:?")
         series = np.asarray(masker.fit_transform(scan), float)
@@ -65,7 +67,9 @@ def extract(path: Path, atlas: Path | np.ndarray, how: Reading) -> Array:
     flat = np.ptp(series, axis=0) == 0
     if how.confounds:
         confounds = _confounds(path, how.confounds, len(series))
-        series = signal.clean(series, detrend=True, standardize=None, confounds=confounds[:, 1:] if confounds.shape[1] > 1 else None)
+        series = signal.clean(
+            series, detrend=True, standardize=None, confounds=confounds[:, 1:] if confounds.shape[1] > 1 else None
+        )
     values = np.full((len(series), len(inside)), np.nan)
     values[:, inside] = np.where(flat, np.nan, series)
     return Array(values, tuple(f"#{label}" for label in labels))

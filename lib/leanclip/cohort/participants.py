@@ -108,7 +108,9 @@ def _labels(study: Study, table: pd.DataFrame, rows: pd.DataFrame, needed: bool)
         if len(labels := seen.get(rows.at[i, "subject"], {})) > 1:
             rows.at[i, "reason"] = f"more than one label: {some(labels.values())}"
         elif not isinstance(classes[i], int):
-            rows.at[i, "reason"] = f"label '{written.iloc[i]}' is neither patient nor control" if classes[i] else "no label"
+            rows.at[i, "reason"] = (
+                f"label '{written.iloc[i]}' is neither patient nor control" if classes[i] else "no label"
+            )
     for name, value, wanted in (("patient", 1, spec.patient), ("control", 0, spec.control)):
         if value not in classes:
             raise LeanclipError(
@@ -128,7 +130,9 @@ def read_people(study: Study, labelled: bool, problems: Problems) -> People:
     ids = column(table, spec.id, "participants.id")
     subjects = ids.str.replace(r"^(\d+)\.0+$", r"\1", regex=True).astype(object).reset_index(drop=True)
     if (rounded := subjects.str.fullmatch(r"\d(\.\d+)?[eE]\+\d+")).any():
-        problems.append(f"{table.attrs['name']}: the id {subjects[rounded].iloc[0]} was rounded by a spreadsheet. Store ids as text.")
+        problems.append(
+            f"{table.attrs['name']}: the id {subjects[rounded].iloc[0]} was rounded by a spreadsheet. Store ids as text."
+        )
     rows = pd.DataFrame({"subject": subjects, "label": -1, "family": subjects, "site": "", "reason": ""}, dtype=object)
     rows.loc[subjects == "", "reason"] = [f"line {line} has no id" for line in table.index[subjects == ""]]
     for name, rule in spec.include.items():

@@ -35,7 +35,7 @@ class Pattern:
             for piece in self.pieces
         ]  # fmt: skip
         wildcard = re.sub(r"(?<=[^/])\*{2,}|\*{2,}(?!/)", "*", "".join(parts))
-        names = sorted(Path(name).as_posix() for name in glob.iglob(wildcard, root_dir=self.folder, recursive=True))  # noqa: PTH207
+        names = sorted(Path(name).as_posix() for name in glob.iglob(wildcard, root_dir=self.folder, recursive=True))
         if not (files := [name for name in names if not (self.folder / name).is_dir()]):
             raise LeanclipError(f"No file matches '{self.text}' (looked in {self.folder}).")
         return files
@@ -48,7 +48,9 @@ class Pattern:
                 continue
             group = f"c{self.columns.index(piece[1:-1])}"
             value = f"(?P={group})" if piece in self.pieces[:i] else f"(?P<{group}>{value_of(piece[1:-1])})"
-            before, after = (self.pieces[j] in ("*", "?") if 0 <= j < len(self.pieces) else False for j in (i - 1, i + 1))
+            before, after = (
+                self.pieces[j] in ("*", "?") if 0 <= j < len(self.pieces) else False for j in (i - 1, i + 1)
+            )
             parts.append(WORD_START * before + value + WORD_END * after)
         return re.compile("".join(parts))
 
@@ -78,7 +80,9 @@ class Pattern:
         regex, owned, strays = self._regex(value_of), defaultdict(list), []
         for name in self._files({name: max(v.count("/") for v in found) for name, found in values.items()}):
             match = regex.fullmatch(name)
-            owned[tuple(keys[c](v) for c, v in zip(self.columns, match.groups(), strict=True)) if match else None].append(name)
+            owned[
+                tuple(keys[c](v) for c, v in zip(self.columns, match.groups(), strict=True)) if match else None
+            ].append(name)
         rows = [tuple(keys[c](values[c][i]) for c in self.columns) for i in range(len(table))]
         strays = [name for key in owned.keys() - set(rows) for name in owned[key]]
         files = [tuple(owned.get(row, ())) for row in rows]

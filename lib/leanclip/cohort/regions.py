@@ -64,8 +64,14 @@ def align_regions(regions: pd.DataFrame, labels: tuple[str, ...], count: int, na
             own = pd.Index([label_key(value) for value in regions[key]])
             if own.is_unique and own.isin(keys).sum() == len(keys):
                 return regions.iloc[own.get_indexer(keys)].reset_index(drop=True)
-            if key == "label" and all(k.isdigit() for k in (*keys, *own)) and keys != [str(i + 1) for i in range(count)]:
-                raise LeanclipError(f"{name} lacks the scans' regions {some(k for k in keys if k not in own)}. Is it their atlas?")
+            if (
+                key == "label"
+                and all(k.isdigit() for k in (*keys, *own))
+                and keys != [str(i + 1) for i in range(count)]
+            ):
+                raise LeanclipError(
+                    f"{name} lacks the scans' regions {some(k for k in keys if k not in own)}. Is it their atlas?"
+                )
     if len(regions) != count:
         raise LeanclipError(f"{name} describes {len(regions)} regions, but the scans have {count}.")
     if keys and all(key.isdigit() for key in keys):

@@ -37,7 +37,10 @@ def _are_names(labels: tuple[str, ...]) -> bool:
     """Labels that identify regions, unlike 0, 1, 2 or V1, V2, V3, which could number anything."""
     if not labels or len(set(labels)) < len(labels):
         return False
-    parts = [re.fullmatch(r"(|v|x|t|tr|var|col|column|time|vol|volume)[ _]?(\d+\.?\d*)", label.casefold()) for label in labels]
+    parts = [
+        re.fullmatch(r"(|v|x|t|tr|var|col|column|time|vol|volume)[ _]?(\d+\.?\d*)", label.casefold())
+        for label in labels
+    ]
     if not all(parts):
         return True
     steps = np.diff([float(part[2]) for part in parts if part])
@@ -72,7 +75,9 @@ def _smoothness(values: np.ndarray) -> float:
 def from_series(array: Array, how: Reading, name: str) -> Scan:
     values, labels = array.values, array.header
     if _is_symmetric(values):
-        raise LeanclipError(f"{name} is a symmetric {len(values)} x {len(values)} matrix, not a time series. Use matrices:.")
+        raise LeanclipError(
+            f"{name} is a symmetric {len(values)} x {len(values)} matrix, not a time series. Use matrices:."
+        )
     by_row = _are_names(array.index) and not _are_names(array.header)
     if how.orientation == "regions_by_time" or (how.orientation is None and by_row):
         values, labels = values.T, array.index
@@ -107,7 +112,9 @@ def from_matrix(array: Array, how: Reading, name: str) -> Scan:
     if not _is_symmetric(matrix):
         halves = [half for half in (edges, to_edges(matrix.T)) if np.nan_to_num(half).any()]
         if len(halves) > 1:
-            raise LeanclipError(f"{name} is square but not symmetric, so it is no connectome. If it is a time series, use timeseries:.")
+            raise LeanclipError(
+                f"{name} is square but not symmetric, so it is no connectome. If it is a time series, use timeseries:."
+            )
         edges = halves[0] if halves else edges
     edges = edges.astype(np.float32)
     if (zero := edges == 0).any():  # some tools write a flat region's edges as zeros

@@ -84,7 +84,10 @@ def simulate(
 
     a, b = np.sort(rng.permutation(regions)[: 2 * edges].reshape(edges, 2), axis=1).T
     direction = rng.choice([-1, 1], edges)
-    pilot = [pearson(_series(brain(i % subjects), volumes, rng))[edge_index(regions)[a, b]] for i in range(200 if edges else 1)]
+    pilot = [
+        pearson(_series(brain(i % subjects), volumes, rng))[edge_index(regions)[a, b]]
+        for i in range(200 if edges else 1)
+    ]
     shift = np.zeros((regions, regions))
     shift[a, b] = shift[b, a] = direction * effect * np.std(pilot, axis=0)
     series = []
@@ -103,8 +106,12 @@ def simulate(
         "sex": rng.choice(["F", "M"], subjects),
         "mean_fd": motion.round(4),
     })  # fmt: skip
-    anatomy = pd.DataFrame(thickness.round(3), pd.Index(ids, name="participant_id")).add_prefix("thickness_").reset_index()
-    return Simulation(participants, series, table, anatomy, pd.DataFrame({"region_a": a, "region_b": b, "direction": direction}))
+    anatomy = (
+        pd.DataFrame(thickness.round(3), pd.Index(ids, name="participant_id")).add_prefix("thickness_").reset_index()
+    )
+    return Simulation(
+        participants, series, table, anatomy, pd.DataFrame({"region_a": a, "region_b": b, "direction": direction})
+    )
 
 
 def _template() -> str:

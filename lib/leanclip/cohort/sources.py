@@ -36,7 +36,9 @@ def _rows_are_regions(scans: list[Scan], expected: int | None, name: str) -> boo
     )
 
 
-def to_correlations(scans: list[Scan], names: list[str], stated: str | None, default: str = "r") -> tuple[list[Scan], str]:
+def to_correlations(
+    scans: list[Scan], names: list[str], stated: str | None, default: str = "r"
+) -> tuple[list[Scan], str]:
     """Undo Fisher's z. Files with the same kind of diagonal are z together if any value passes 1."""
     peaks = [float(np.abs(scan.edges).max(initial=0, where=np.isfinite(scan.edges))) for scan in scans]
     beyond = {scan.diagonal for scan, peak in zip(scans, peaks, strict=True) if peak > 1.001}
@@ -60,7 +62,9 @@ def to_correlations(scans: list[Scan], names: list[str], stated: str | None, def
     return converted, Counter(scales).most_common(1)[0][0]
 
 
-def aligned(edges: np.ndarray, own: "list[str] | tuple[str, ...]", labels: tuple[str, ...], count: int, name: str, others: str) -> np.ndarray:
+def aligned(
+    edges: np.ndarray, own: "list[str] | tuple[str, ...]", labels: tuple[str, ...], count: int, name: str, others: str
+) -> np.ndarray:
     """`edges` (..., edges), whose regions are `own`, in the order of `labels`. `others` have those `count` regions."""
     found = count_regions(edges.shape[-1])
     if found == count and (tuple(own) == labels or not own or not labels):
@@ -71,7 +75,11 @@ def aligned(edges: np.ndarray, own: "list[str] | tuple[str, ...]", labels: tuple
         return to_edges(to_matrices(edges)[..., order, :][..., order])
     absent, extra = [k for k in want if have and k not in have], [k for k in have if want and k not in want]
     raise LeanclipError(
-        (f"{name} has {found} regions; {others} {count}." if found != count else f"{name} names other regions than {others}.")
+        (
+            f"{name} has {found} regions; {others} {count}."
+            if found != count
+            else f"{name} names other regions than {others}."
+        )
         + f" Missing: {some(absent)}." * bool(absent)
         + f" Unexpected: {some(extra)}." * bool(extra)
     )
@@ -132,8 +140,14 @@ def read_connectomes(study: Study, spec: FeatureSet, paths: list[Path]) -> tuple
     else:
         table = pd.DataFrame(index=range(count))
     if spec.names:
-        table = table.assign(name=regions.nearest_names(table, regions.read_regions(study.file(spec.names)), spec.names))
-    return Source(values, labels, table, orientation, scale), [scan.volumes for scan in scans], [scan.sha256 for scan in scans]
+        table = table.assign(
+            name=regions.nearest_names(table, regions.read_regions(study.file(spec.names)), spec.names)
+        )
+    return (
+        Source(values, labels, table, orientation, scale),
+        [scan.volumes for scan in scans],
+        [scan.sha256 for scan in scans],
+    )
 
 
 def read_measures(study: Study, spec: FeatureSet, subjects: list[str]) -> tuple[Source, np.ndarray]:

@@ -50,7 +50,9 @@ def separator_of(lines: list[str]) -> str | None:
 def _text_rows(path: Path) -> tuple[Rows, str | None]:
     text = read_text(path)
     separator = separator_of([line for line in text.splitlines() if line.strip()])
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator or " ", skipinitialspace=True, strict=False)
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=separator or " ", skipinitialspace=True, strict=False
+    )
     try:
         return [(reader.line_num, cells) for cells in reader], separator
     except csv.Error as error:
@@ -59,9 +61,13 @@ def _text_rows(path: Path) -> tuple[Rows, str | None]:
 
 def _sheets(path: Path) -> dict[str, Rows]:
     try:
-        book = pd.read_excel(io.BytesIO(read_bytes(path)), None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        book = pd.read_excel(
+            io.BytesIO(read_bytes(path)), None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+        )
     except (BadZipFile, KeyError, OSError) as error:
-        raise LeanclipError(f"{path.name} is not a readable .xlsx workbook ({error}). Save it again as .xlsx.") from None
+        raise LeanclipError(
+            f"{path.name} is not a readable .xlsx workbook ({error}). Save it again as .xlsx."
+        ) from None
     return {str(name): list(enumerate(sheet.to_numpy().tolist(), 1)) for name, sheet in book.items() if len(sheet)}
 
 
@@ -72,9 +78,11 @@ def _frame(rows: Rows, name: str, needs: str | None) -> pd.DataFrame:
         raise LeanclipError(f"{name} is empty.")
     filled = [sum(map(bool, cells)) for _, cells in rows[:50]]
     full = [i for i, count in enumerate(filled) if 2 * count > max(filled)]
-    named = [i for i, (_, cells) in enumerate(rows[:50]) if needs and token(needs) in map(token, cells) and filled[i] > 1]
+    named = [
+        i for i, (_, cells) in enumerate(rows[:50]) if needs and token(needs) in map(token, cells) and filled[i] > 1
+    ]
     start = (named or full)[0]
-    header, body = rows[start][1], [(line, cells) for line, cells in rows[start + 1 :] if cells != rows[start][1]]
+    header, body = (rows[start][1], [(line, cells) for line, cells in rows[start + 1 :] if cells != rows[start][1]])
     width = max(i for i, cell in enumerate(header) if cell) + 1
     for line, cells in body:
         if any(cells[width:]) or (len(cells) < width and not cells[0].startswith("#")):
@@ -108,7 +116,9 @@ def read_table(path: Path, needs: str | None = None, sheets: tuple[str, ...] = (
             holding = [s for s, rows in book.items() if any(token(needs or "") in map(token, c) for _, c in rows[:50])]
             sheets = tuple(holding or book)
             if len(sheets) != 1:
-                raise LeanclipError(f"{path.name} has the sheets {some(sheets) or 'none'}. Say which with participants.sheet.")
+                raise LeanclipError(
+                    f"{path.name} has the sheets {some(sheets) or 'none'}. Say which with participants.sheet."
+                )
         for sheet in set(sheets) - set(book):
             raise LeanclipError(f"{path.name} has no sheet '{sheet}'. {suggest(sheet, book)}")
         parts = [_frame(book[sheet], f"{path.name} ({sheet})", needs).assign(sheet=sheet) for sheet in sheets]

@@ -76,7 +76,11 @@ def _run_refits(study: Study, cohort: Cohort, refits: list[Refit]) -> Iterator[R
             yield record | {"selected": stability.select(salience, plan.top)}
         else:
             effect = cohens_d(X, fold.y)
-            yield record | {"largest_effect": float(np.abs(effect).max())} | ({"salience": salience, "effect": effect} if refit.whole else {})
+            yield (
+                record
+                | {"largest_effect": float(np.abs(effect).max())}
+                | ({"salience": salience, "effect": effect} if refit.whole else {})
+            )
 
 
 def _refit_all(work: Work, entry: Entry, plan: Decode, splits: list[Split]) -> tuple[list[Record], list[list[Record]]]:

@@ -23,7 +23,9 @@ def _model_bytes(study: Study, entry: Entry, n: int, d: int) -> tuple[float, flo
         more += 1.5e9
     if entry.spec.select == "clip" or model.startswith("lean_clip"):
         if d > limits.MAX_CLIP_FEATURES:
-            raise LeanclipError(f"{entry.name} would run CLIP on {d:,} features; the limit is {limits.MAX_CLIP_FEATURES:,}.")
+            raise LeanclipError(
+                f"{entry.name} would run CLIP on {d:,} features; the limit is {limits.MAX_CLIP_FEATURES:,}."
+            )
         least += 4 * 2000 * d
         more += min(d * d, (study.clip.memory_gb or 8) * 1e9)
     return least, more

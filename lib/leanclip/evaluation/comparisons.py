@@ -23,7 +23,7 @@ def corrected_t(values: np.ndarray, folds: int) -> Estimate:
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return (float(values[0]) if len(values) else np.nan), np.nan, np.nan, np.nan
-    mean, error = float(values.mean()), float(np.sqrt((1 / len(values) + 1 / (folds - 1)) * values.var(ddof=1)))
+    mean, error = (float(values.mean()), float(np.sqrt((1 / len(values) + 1 / (folds - 1)) * values.var(ddof=1))))
     reach = error * special.stdtrit(len(values) - 1, 0.975)
     p = 2 * special.stdtr(len(values) - 1, -abs(mean) / error) if error else float(mean == 0)
     return mean, mean - reach, mean + reach, float(p)
@@ -35,7 +35,12 @@ def bootstrapped(values: np.ndarray) -> Estimate:
     if not len(draws):
         return float(values[0]), np.nan, np.nan, np.nan
     low, high = np.quantile(draws, [0.025, 0.975])
-    return float(values[0]), low, high, min(1.0, 2 * (1 + min((draws <= 0).sum(), (draws >= 0).sum())) / (1 + len(draws)))
+    return (
+        float(values[0]),
+        low,
+        high,
+        min(1.0, 2 * (1 + min((draws <= 0).sum(), (draws >= 0).sum())) / (1 + len(draws))),
+    )
 
 
 def resamples(families: np.ndarray) -> list[np.ndarray]:
@@ -71,7 +76,9 @@ class Comparer:
         self.aucs = {key: self._each(auc, self.y, p) for key, p in self.probability.items()}
 
     def _each(self, statistic: Callable[..., float], *arrays: np.ndarray) -> np.ndarray:
-        return np.array([statistic(*(array[rows] for array in arrays)) for rows in self.units if rows[-1] < len(arrays[-1])])
+        return np.array(
+            [statistic(*(array[rows] for array in arrays)) for rows in self.units if rows[-1] < len(arrays[-1])]
+        )
 
     def _estimate(self, values: np.ndarray) -> Estimate:
         return corrected_t(values, self.folds) if self.folds > 1 else bootstrapped(values)
@@ -96,9 +103,13 @@ class Comparer:
             row = dict(zip(KEY, key, strict=True)) | {"folds": len(part)}
             within = part["auc_within_site"].to_numpy(float)
             if self.folds == 1:
-                within = self._each(auc_within, self.y, self.probability[key], sites) if np.isfinite(within[0]) else within
+                within = (
+                    self._each(auc_within, self.y, self.probability[key], sites) if np.isfinite(within[0]) else within
+                )
             for name, values in (("auc", self.aucs[key]), ("auc_within_site", within)):
-                row |= dict(zip((name, f"{name}_low", f"{name}_high"), np.clip(self._estimate(values)[:3], 0, 1), strict=True))
+                row |= dict(
+                    zip((name, f"{name}_low", f"{name}_high"), np.clip(self._estimate(values)[:3], 0, 1), strict=True)
+                )
             means = part.drop(columns=[*KEY, "repeat", "fold", "auc", "auc_within_site", "threshold", "n_test"]).mean()
             row |= means.to_dict() | {"accuracy_sd": part["accuracy"].std()}
             if design is not None and key[1] != "none":
@@ -132,15 +143,25 @@ class Comparer:
         p, grid = self.probability[key], np.linspace(0, 1, 51)
         usable = [rows for rows in self.fold_rows if rows[-1] < len(p) and 0 < self.y[rows].mean() < 1]
         rates = [
-            [np.mean(p[rows][self.y[rows] == 1] > cut) for cut in np.quantile(p[rows][self.y[rows] == 0], 1 - grid, method="higher")]
+            [
+                np.mean(p[rows][self.y[rows] == 1] > cut)
+                for cut in np.quantile(p[rows][self.y[rows] == 0], 1 - grid, method="higher")
+            ]
             for rows in usable
         ]
-        roc = pd.DataFrame({"false_positive_rate": grid, "true_positive_rate": np.mean(rates or [grid * np.nan], axis=0)})
+        roc = pd.DataFrame(
+            {"false_positive_rate": grid, "true_positive_rate": np.mean(rates or [[np.nan] * len(grid)], axis=0)}
+        )
         roc.loc[len(grid) - 1, "true_positive_rate"] = 1
-        return {"roc": roc, "calibration": calibration(self.y[: len(p)], p, int(self.rows["repeat"][: len(p)].nunique()))}
+        return {
+            "roc": roc,
+            "calibration": calibration(self.y[: len(p)], p, int(self.rows["repeat"][: len(p)].nunique())),
+        }
 
 
 def calibration(y: np.ndarray, p: np.ndarray, repeats: int = 1) -> pd.DataFrame:
     """Predicted against observed share of patients, in bins of equal size."""
     bins = np.array_split(np.argsort(p, kind="stable"), int(np.clip(len(y) // repeats // 20, 2, 10)))
-    return pd.DataFrame([(p[b].mean(), y[b].mean(), len(b) / repeats) for b in bins], columns=["predicted", "observed", "subjects"])
+    return pd.DataFrame(
+        [(p[b].mean(), y[b].mean(), len(b) / repeats) for b in bins], columns=["predicted", "observed", "subjects"]
+    )

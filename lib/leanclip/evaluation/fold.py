@@ -62,6 +62,8 @@ class Fold:
     def design(self, transform: Transform, peek: tuple[Inputs, np.ndarray] | None = None) -> Design:
         """`peek` is the test fold and its labels, which only the paper's protocol passes."""
         if id(transform) not in self._designs:
-            self._designs[id(transform)] = Design(self.inputs.of(transform), self.y, codes(self.cohort.groups), self.seed)
+            self._designs[id(transform)] = Design(
+                self.inputs.of(transform), self.y, codes(self.cohort.groups), self.seed
+            )
         design = self._designs[id(transform)]
         return replace(design, peek=(peek[0].of(transform), peek[1])) if peek else design

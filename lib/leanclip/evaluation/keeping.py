@@ -53,7 +53,9 @@ def _refit(study: Study, cohort: Cohort, entries: list[Entry]) -> Iterator[Recor
     effect = cohens_d(X, fold.y)
     opaque = isinstance(getattr(fitted.model, "model", fitted.model), MatrixNetwork | SequenceNetwork)
     salience = np.abs(effect) if opaque else input_salience(fitted.model, X, fold.y)
-    salient = np.argsort(-salience, kind="stable")[: min(np.count_nonzero(salience), np.clip(len(salience) // 50, 10, 100))]
+    salient = np.argsort(-salience, kind="stable")[
+        : min(np.count_nonzero(salience), np.clip(len(salience) // 50, 10, 100))
+    ]
     kept = Kept(
         entry.name,
         entry.features,
@@ -72,7 +74,7 @@ def _refit(study: Study, cohort: Cohort, entries: list[Entry]) -> Iterator[Recor
 
 def keep(work: Work, entry: Entry, folder: Path) -> None:
     study = work.study
-    about = entry.name, study.simulated, study.features, [source.names for source in work.cohort.sources.values()]
+    about = (entry.name, study.simulated, study.features, [source.names for source in work.cohort.sources.values()])
     key = work.key(entry, "keep", about, code_digest("evaluation/*.py"))
     record = work.finish([Task(_refit, {key: entry})], "Refitting on everyone")[key]
     classes = {"patient": study.participants.patient, "control": study.participants.control}

@@ -35,7 +35,9 @@ def _fit_of(trained: Trained, more: Details | None = None) -> Fit:
 
 def _full(design: Design, chosen: settings.Ffn) -> Trained:
     plain = settings.Ffn(**chosen.model_dump(include=set(settings.Ffn.model_fields)))
-    return design.from_labels(plain, lambda: fit_feedforward(design.X, design.y, _stopping(design, plain), plain, design.seed))
+    return design.from_labels(
+        plain, lambda: fit_feedforward(design.X, design.y, _stopping(design, plain), plain, design.seed)
+    )
 
 
 def ffn(design: Design, chosen: settings.Ffn) -> Fit:
@@ -58,8 +60,11 @@ def clip_details(found: Clusters, kept: np.ndarray) -> Details:
 
 
 def _layers(design: Design, chosen: settings.Lean) -> tuple[Pruner, Any, list[LayerFit]]:
-    pruner, full = Pruner(design.X, design.y, _stopping(design, chosen), chosen, design.seed), _full(design, chosen).model
-    return pruner, full, design.from_labels(("layers", id(full), chosen.rule), lambda: pruner.fit_layers(full))
+    pruner, full = (
+        Pruner(design.X, design.y, _stopping(design, chosen), chosen, design.seed),
+        _full(design, chosen).model,
+    )
+    return (pruner, full, design.from_labels(("layers", id(full), chosen.rule), lambda: pruner.fit_layers(full)))
 
 
 def lean(clip: settings.Clip | None, prune_hidden: bool, design: Design, chosen: Any) -> Fit:
@@ -67,7 +72,10 @@ def lean(clip: settings.Clip | None, prune_hidden: bool, design: Design, chosen:
     extra, details = None, {}
     if clip:
         # The model's own share, if it has one, overrides the study's.
-        quota = {key: getattr(chosen if key in chosen.model_fields_set else clip, key) for key in ("share", "min_per_cluster")}
+        quota = {
+            key: getattr(chosen if key in chosen.model_fields_set else clip, key)
+            for key in ("share", "min_per_cluster")
+        }
         extra = clusters(design, clip).support(*quota.values())
         details = clip_details(clusters(design, clip), extra)
     trained = pruner.lean(full, fits, extra, prune_hidden)

@@ -61,7 +61,10 @@ def pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         arrays[name := f"array{len(arrays)}"] = value
         return {"array": name}
     if is_dataclass(value):
-        return {"class": type(value).__name__, "fields": {f.name: pack(getattr(value, f.name), arrays) for f in fields(value)}}
+        return {
+            "class": type(value).__name__,
+            "fields": {f.name: pack(getattr(value, f.name), arrays) for f in fields(value)},
+        }
     if isinstance(value, dict):
         return {"dict": value}
     return [pack(item, arrays) for item in value] if isinstance(value, list | tuple) else value

@@ -67,14 +67,17 @@ def _choose(spec: Model, learner: Learner, design: Design) -> search.Chosen | No
         return None
     if spec.model == "lasso":
         floor = linear.lasso_floor(design)
-        return search.walk_path(learner, design, [base.model_copy(update={"C": c * floor}) for c in (2, 3, 5, 8, 16, 40)], 3)
+        return search.walk_path(
+            learner, design, [base.model_copy(update={"C": c * floor}) for c in (2, 3, 5, 8, 16, 40)], 3
+        )
     if learner is linear.ridge and not spec.fixed:
         return stacking.tuned_ridge(design)[1]
     return search.walk_path(learner, design, stacking.ridge_path(design, base))
 
 
 def _tune_and_fit(spec: Model, learner: Learner, design: Design) -> Fit:
-    chosen = _choose(spec, learner, design)
+    nested = replace(design, peek=None)  # both protocols make the same choice
+    chosen = nested.from_labels(repr(spec), lambda: _choose(spec, learner, nested))
     if chosen is None:
         return search.fit_quietly(learner, design, settings.SETTINGS[spec.model](**spec.fixed))
     fit = search.fit_quietly(learner, design, chosen.settings)
@@ -126,7 +129,9 @@ def fit_entry(entry: Entry, fold: Fold, peek: tuple[Inputs, np.ndarray] | None =
     return Fitted(transform, fit.model, fit.details)
 
 
-def training_fold(study: Study, cohort: Cohort, split: Split | None, entries: list[Entry], adjust: tuple[str, ...] = ()) -> Fold:
+def training_fold(
+    study: Study, cohort: Cohort, split: Split | None, entries: list[Entry], adjust: tuple[str, ...] = ()
+) -> Fold:
     """The fold of the scans outside `split.test`, or of everyone, with the sources that `entries` read."""
     if split is None:
         return Fold(study, cohort, derive_seed(study.evaluation.seed, "everyone"), adjust)

@@ -33,7 +33,9 @@ class Results:
             raise LeanclipError(f"{folder} holds no finished run: it has no manifest.json.")
         self.manifest: dict[str, Any] = json.loads(read_text(self.folder / "manifest.json"))
         if (found := self.manifest["format_version"]) > FORMAT:
-            raise LeanclipError(f"{folder} has results format {found}, and this release reads up to {FORMAT}. Upgrade leanclip.")
+            raise LeanclipError(
+                f"{folder} has results format {found}, and this release reads up to {FORMAT}. Upgrade leanclip."
+            )
         self._tables: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
@@ -62,7 +64,9 @@ class Results:
         rows = self.summary[(self.summary["model"] == model) & (self.summary["protocol"] == protocol)]
         rows = rows if features is None else rows[rows["features"] == features]
         if rows.empty:
-            raise LeanclipError(f"These results have no {model} on {features or 'any features'} under the {protocol} protocol.")
+            raise LeanclipError(
+                f"These results have no {model} on {features or 'any features'} under the {protocol} protocol."
+            )
         return rows.iloc[0]
 
     @property
@@ -73,8 +77,13 @@ class Results:
         """AUC of one `row` minus another's: `difference`, `low`, `high` and `p`."""
         pairs, keys = self.comparisons, ["model", "features", "protocol"]
         for a, b, sign in ((first, second, 1), (second, first, -1)):
-            found = pairs[(pairs[keys] == a[keys].tolist()).all(axis=1) & (pairs[[f"other_{k}" for k in keys]] == b[keys].tolist()).all(axis=1)]
+            found = pairs[
+                (pairs[keys] == a[keys].tolist()).all(axis=1)
+                & (pairs[[f"other_{k}" for k in keys]] == b[keys].tolist()).all(axis=1)
+            ]
             if len(found):
                 value, *ends = sign * found.iloc[0][["difference", "low", "high"]].to_numpy(float)
                 return pd.Series({"difference": value, "low": min(ends), "high": max(ends), "p": found["p"].iloc[0]})
-        raise LeanclipError("comparisons.csv holds pairs that differ in one respect, or involve the primary model or the covariates.")
+        raise LeanclipError(
+            "comparisons.csv holds pairs that differ in one respect, or involve the primary model or the covariates."
+        )

@@ -75,8 +75,12 @@ class SavedModel:
             reader = Reader(expected.kind, how, atlas)
             scans = reader.read(paths, problems)
         # A file without labels is taken to be the way round that the training files were.
-        if expected.orientation == "regions_by_time" and (bare := [p for p, scan in scans.items() if not scan.oriented]):
-            scans |= replace(reader, how=how.model_copy(update={"orientation": expected.orientation})).read(bare, problems)
+        if expected.orientation == "regions_by_time" and (
+            bare := [p for p, scan in scans.items() if not scan.oriented]
+        ):
+            scans |= replace(reader, how=how.model_copy(update={"orientation": expected.orientation})).read(
+                bare, problems
+            )
         return scans
 
     def read_files(self, paths: list[Path]) -> Cohort:
@@ -84,7 +88,9 @@ class SavedModel:
         expected, problems = self.kept.sources[0], Problems()
         if len(self.kept.sources) > 1 or self.kept.variables or expected.kind == "tables":
             needs = some([source.name for source in self.kept.sources] + self.kept.variables)
-            raise LeanclipError(f"This model needs {needs} for each subject, so give it a study file in place of scans.")
+            raise LeanclipError(
+                f"This model needs {needs} for each subject, so give it a study file in place of scans."
+            )
         rows = []
         scans = self._read(expected, paths, problems)
         for path in (path for path in paths if path in scans):
@@ -100,7 +106,9 @@ class SavedModel:
                 rows.append(_conform(source, expected, path.name).values)
         problems.raise_any()
         names, blank = [str(path) for path in paths], pd.DataFrame(index=range(len(paths)))
-        table = pd.DataFrame({"subject": names, "scan": [p.name for p in paths], "label": -1, "family": names, "site": ""})
+        table = pd.DataFrame(
+            {"subject": names, "scan": [p.name for p in paths], "label": -1, "family": names, "site": ""}
+        )
         return Cohort(table, blank, blank, {expected.name: Source(np.vstack(rows))})
 
     def read_study(self, path: str | Path, labelled: bool = False) -> Cohort:
@@ -110,12 +118,16 @@ class SavedModel:
         if len(names) == len(study.features) == 1:
             names = dict(zip(names, study.features, strict=True))
         if absent := [name for name in names.values() if name not in study.features]:
-            raise LeanclipError(f"The model needs the feature sets {some(absent)}; {study.path.name} has {some(study.features)}.")
+            raise LeanclipError(
+                f"The model needs the feature sets {some(absent)}; {study.path.name} has {some(study.features)}."
+            )
         wanted = tuple(name for name in self.kept.variables if name != SITE or not study.participants.site)
         study = study.model_copy(update={"participants": study.participants.model_copy(update={"covariates": wanted})})
         cohort = load_cohort(study, labelled, tuple(names.values()))
         sources = {
-            e.name: _conform(cohort.sources[names[e.name]], e, f"'{names[e.name]}' of {study.path.name} ({cohort.scans['scan'][0]})")
+            e.name: _conform(
+                cohort.sources[names[e.name]], e, f"'{names[e.name]}' of {study.path.name} ({cohort.scans['scan'][0]})"
+            )
             for e in self.kept.sources
         }
         return replace(cohort, sources=sources)
@@ -156,7 +168,9 @@ class SavedModel:
         table["subject_probability"] = table.groupby("subject")["probability"].transform("mean")
         table["above_threshold"] = table["subject_probability"] > self.kept.threshold
         table["warning"], warnings = self.oddities(cohort)
-        return Predictions(table, cohort.excluded, ["This model was trained on simulated data."] * self.kept.simulated + warnings)
+        return Predictions(
+            table, cohort.excluded, ["This model was trained on simulated data."] * self.kept.simulated + warnings
+        )
 
 
 def load_model(folder: str | Path) -> SavedModel:

@@ -68,7 +68,9 @@ class OutputFolder:
             before = json.loads(marker.read_bytes())
             started = before["files"] or any((self.private / "work").glob("*.npz"))
             if started and not set(before["study"]) & set(self._owner["study"]):
-                raise LeanclipError(f"{self.path} holds the results of another study, {before['study'][0]}. Choose another --out.")
+                raise LeanclipError(
+                    f"{self.path} holds the results of another study, {before['study'][0]}. Choose another --out."
+                )
             self._owner["files"] = before["files"]
         # Once the folders are ours, a user's own files in them are safe where they are.
         ours = {name.split("/")[0] for name in self._owner["files"] if "/" in name}
@@ -83,7 +85,9 @@ class OutputFolder:
         try:
             lock = FileLock(self.private / "lock").acquire(timeout=0)
         except Timeout:
-            raise LeanclipError(f"Another run is writing to {self.path}. Wait for it, or choose another --out.") from None
+            raise LeanclipError(
+                f"Another run is writing to {self.path}. Wait for it, or choose another --out."
+            ) from None
         with lock:
             self._check()
             self._save_owner(set(self._owner["files"]))

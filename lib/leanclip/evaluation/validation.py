@@ -28,7 +28,10 @@ class Validation:
 def _refuse_overlap(model: SavedModel, cohort: Cohort) -> None:
     seen = np.zeros(len(cohort), bool)
     for expected in model.kept.sources:
-        seen |= [bool(rows) for rows in quality.same_scans(quality.sketch(cohort.sources[expected.name].values), expected.sketches)]
+        seen |= [
+            bool(rows)
+            for rows in quality.same_scans(quality.sketch(cohort.sources[expected.name].values), expected.sketches)
+        ]
     if seen.any():
         raise LeanclipError(
             f"{seen.sum()} of the {len(seen)} scans were in the model's training set: {some(cohort.scans['scan'][seen], 4)}. "

@@ -14,7 +14,18 @@ from leanclip.evaluation.store import Record, Store
 from leanclip.files import code_digest, digest
 from leanclip.study import Entry, Study
 
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "keras", "tensorflow", "xgboost-cpu", "xgboost", "kneed")
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "numba",
+    "keras",
+    "tensorflow",
+    "xgboost-cpu",
+    "xgboost",
+    "kneed",
+)
 FITTING_CODE = ("connectome.py", "settings.py", "splits.py", "features/*.py", "models/*.py", "pruning/*.py")
 RECIPES = ("fold", "learners", "registry", "metrics", "runner")
 
@@ -59,7 +70,9 @@ class Work:
         code = code_digest(*FITTING_CODE, *(f"evaluation/{name}.py" for name in RECIPES))
         tables = (table.to_csv() for table in (self.cohort.scans, self.cohort.variables))
         people = self.study.participants
-        return digest(code, versions(), compute.device(), *tables, people.site, people.covariates, self.study.evaluation.seed)
+        return digest(
+            code, versions(), compute.device(), *tables, people.site, people.covariates, self.study.evaluation.seed
+        )
 
     def _features(self, name: str) -> Any:
         spec = self.study.features[name]
@@ -82,7 +95,9 @@ class Work:
         # A lone task runs here, where each piece is stored as it ends and its search can use all the workers.
         alone = len(left) == 1 or (min(compute.cores(), self.at_once or 2) == 1 and not compute.on_cluster())
         if alone:
-            results: Iterable[Iterable[Record]] = (t.run(self.study, self.cohort, list(t.pieces.values())) for t in left)
+            results: Iterable[Iterable[Record]] = (
+                t.run(self.study, self.cohort, list(t.pieces.values())) for t in left
+            )
         else:
             results = compute.spread(_run_whole, (self.study, self.cohort), left, self.at_once)
         for task, records in zip(left, results, strict=True):

@@ -37,7 +37,7 @@ def fit_whitening(edges: np.ndarray, shrinkage: float) -> np.ndarray:
     """(scans, edges) Pearson correlations -> (regions, regions) G^-1/2."""
     totals = _chunks(edges, shrinkage, lambda matrices: _log(matrices).sum(axis=0))
     with compute.limit():
-        mean = np.sum(totals, axis=0, dtype=np.float64) / len(edges)
+        mean = np.stack(totals).sum(axis=0, dtype=np.float64) / len(edges)
         return _apply(mean[None], lambda values: np.exp(-values / 2))[0].astype(np.float32)
 
 

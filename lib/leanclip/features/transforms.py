@@ -101,7 +101,9 @@ class Joined:
         return cls(parts, [target / spread for spread in spreads])
 
     def apply(self, inputs: Inputs) -> np.ndarray:
-        return np.hstack([inputs.of(part) * np.float32(gain) for part, gain in zip(self.parts, self.gains, strict=True)])
+        return np.hstack(
+            [inputs.of(part) * np.float32(gain) for part, gain in zip(self.parts, self.gains, strict=True)]
+        )
 
 
 @dataclass(frozen=True)
@@ -138,10 +140,14 @@ class Covariates:
         columns = np.ma.masked_invalid(cls._columns(levels, variables))
         is_number = np.concatenate([[False] * len(known) or [True] for known in levels.values()])
         spread = columns.std(axis=0).filled(0)
-        return cls(levels, columns.mean(axis=0).filled(0), np.where(spread < 1e-12, np.inf, np.where(is_number, spread, 0.5)))
+        return cls(
+            levels, columns.mean(axis=0).filled(0), np.where(spread < 1e-12, np.inf, np.where(is_number, spread, 0.5))
+        )
 
     def apply(self, inputs: Inputs) -> np.ndarray:
-        return np.nan_to_num((self._columns(self.levels, inputs.cohort.variables) - self.mean) / self.scale).astype(np.float32)
+        return np.nan_to_num((self._columns(self.levels, inputs.cohort.variables) - self.mean) / self.scale).astype(
+            np.float32
+        )
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def _head(
     x: Any, widths: Sequence[int], dropout: float, slope: float, l2: float, rng: np.random.Generator
 ) -> tuple[Any, Callable[[], Network]]:
     """Dense layers of `widths`, of which the last gives the logits."""
-    dense = []
+    dense: list[Any] = []
     for width in widths:
         if dense:
             x = keras.layers.Dropout(dropout, seed=_seed(rng))(keras.layers.ReLU(negative_slope=slope)(x))

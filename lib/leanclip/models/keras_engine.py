@@ -25,7 +25,12 @@ def _tensorflow_epoch(model: Any, optimizer: Any, loss_of: Loss) -> Callable[...
 
         return tf.while_loop(lambda i, _: i < batches.shape[0], step, (0, 0.0), parallel_iterations=1)[1]
 
-    return epoch
+    def run(*data: Any) -> Any:
+        # Calling the traced graph, not its wrapper, which takes every new network for a wasteful retrace.
+        tensors = [tf.convert_to_tensor(array) for array in data]
+        return epoch.get_concrete_function(*tensors)(*tensors)
+
+    return run
 
 
 def _jax_epoch(model: Any, optimizer: Any, loss_of: Loss) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from leanclip import compute
 from leanclip.models.predictors import Network
 
 BATCH = 8  # rows held in registers; a smaller batch is padded with rows that have no gradient
-SPAN = 512  # inputs per inner loop, so that two batches of them stay in the first-level cache
+SPAN = 256  # inputs per inner loop, so that two batches of them stay in the first-level cache
 PARTS = 16  # inputs are summed in this many fixed parts, whatever the number of threads
 THREADS_FROM = 200_000  # first-layer weights
 F = np.float32
@@ -37,28 +37,28 @@ def _adam(weight: Any, m: Any, v: Any, gradient: Any, rate: Any) -> tuple[Any, A
 
 @numba.njit(**_OPTIONS)
 def _first_layer(X: Any, now: Any, then: Any, delta: Any, first: Any, rate: Any, out: Any, part: int) -> None:
-    """Update one part of `first` (3, units, inputs: weights and moments); put X[then] @ weights in `out`."""
-    n_inputs = X.shape[1]
-    size = -(-n_inputs // (PARTS * SPAN)) * SPAN
-    stop = min(n_inputs, (part + 1) * size)
+    """Update one part of the first layer, and put X[then] @ its new weights in `out` (units, BATCH).
+
+    `first` is (3, spans, units, SPAN): weights and both moments, in the order in which they are read.
+    """
     out[:] = 0
-    for start in range(part * size, stop, SPAN):
-        s = slice(start, min(stop, start + SPAN))
+    for span in range(part * first.shape[1] // PARTS, (part + 1) * first.shape[1] // PARTS):
+        s = slice(span * SPAN, min(X.shape[1], (span + 1) * SPAN))
         x0, x1, x2, x3 = X[now[0]][s], X[now[1]][s], X[now[2]][s], X[now[3]][s]
         x4, x5, x6, x7 = X[now[4]][s], X[now[5]][s], X[now[6]][s], X[now[7]][s]
         n0, n1, n2, n3 = X[then[0]][s], X[then[1]][s], X[then[2]][s], X[then[3]][s]
         n4, n5, n6, n7 = X[then[4]][s], X[then[5]][s], X[then[6]][s], X[then[7]][s]
-        for unit in range(first.shape[1]):
-            w, m, v = first[0, unit][s], first[1, unit][s], first[2, unit][s]
+        for unit in range(first.shape[2]):
+            w, m, v = first[0, span, unit], first[1, span, unit], first[2, span, unit]
             d0, d1, d2, d3 = delta[unit, 0], delta[unit, 1], delta[unit, 2], delta[unit, 3]
             d4, d5, d6, d7 = delta[unit, 4], delta[unit, 5], delta[unit, 6], delta[unit, 7]
-            for i in range(len(w)):
+            for i in range(len(x0)):
                 gradient = (d0 * x0[i] + d1 * x1[i] + d2 * x2[i] + d3 * x3[i]) + (
                     d4 * x4[i] + d5 * x5[i] + d6 * x6[i] + d7 * x7[i]
                 )
                 w[i], m[i], v[i] = _adam(w[i], m[i], v[i], gradient, rate)
             a0 = a1 = a2 = a3 = a4 = a5 = a6 = a7 = F(0)
-            for i in range(len(w)):
+            for i in range(len(x0)):
                 a0, a1, a2, a3 = a0 + w[i] * n0[i], a1 + w[i] * n1[i], a2 + w[i] * n2[i], a3 + w[i] * n3[i]
                 a4, a5, a6, a7 = a4 + w[i] * n4[i], a5 + w[i] * n5[i], a6 + w[i] * n6[i], a7 + w[i] * n7[i]
             for row, total in enumerate((a0, a1, a2, a3, a4, a5, a6, a7)):
@@ -156,6 +156,12 @@ def _steps(
     return loss
 
 
+def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Starts on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(np.prod(shape) + 16, F)
+    return spare[-spare.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
+
+
 class KernelEngine:
     """Trains a `Network` on rows of X with Adam."""
 
@@ -176,8 +182,11 @@ class KernelEngine:
         later = [array for pair in zip(start.weights[1:], start.biases[1:], strict=True) for array in pair]
         self.shapes = [array.shape for array in (start.biases[0], *later)]
         values = np.concatenate([array.ravel() for array in (start.biases[0], *later)])
-        self.first, self.rest = np.zeros((3, *start.weights[0].T.shape), F), np.zeros((3, len(values)), F)
-        self.first[0], self.rest[0] = start.weights[0].T, values
+        padded = np.pad(start.weights[0].T, ((0, 0), (0, -X.shape[1] % SPAN)))
+        spans = padded.reshape(len(padded), -1, SPAN).swapaxes(0, 1)
+        self.first, self.rest = _aligned_zeros((3, *spans.shape)), np.zeros((3, len(values)), F)
+        self.first[0], self.rest[0] = spans, values
+        self.network = self._network()
 
     def run_epoch(self, batches: np.ndarray, counts: np.ndarray) -> float:
         batches = np.take(batches, np.arange(BATCH), axis=1, mode="clip")
@@ -187,22 +196,23 @@ class KernelEngine:
         draws = self.rng.random((len(batches), self.widths[:-1].sum(), BATCH), F)
         masks = (draws >= self.dropout) / F(1 - self.dropout)
         parts = np.zeros((PARTS, self.widths[0], BATCH), F)
-        parts[0] = self.first[0] @ self.X[batches[0]].T
+        parts[0] = (self.X[batches[0]] @ self.network.weights[0]).T
         threads = min(compute.cores(), numba.config.NUMBA_NUM_THREADS, PARTS)  # type: ignore[attr-defined]
-        if threaded := threads > 1 and self.first[0].size >= THREADS_FROM:
+        if threaded := threads > 1 and self.first.size >= 3 * THREADS_FROM:
             numba.set_num_threads(threads)
         state = self.widths, self.first, self.rest
-        return _steps(self.X, self.y, batches, counts, masks, *state, rates, parts, threaded) / counts.sum()
+        loss = _steps(self.X, self.y, batches, counts, masks, *state, rates, parts, threaded)
+        self.network = self._network()
+        return loss / counts.sum()
 
     def _network(self) -> Network:
         ends = np.cumsum([np.prod(shape) for shape in self.shapes])[:-1]
-        rest = [a.reshape(shape) for a, shape in zip(np.split(self.rest[0], ends), self.shapes, strict=True)]
-        return Network([self.first[0].T, *rest[1::2]], rest[::2])
+        rest = [a.reshape(s) for a, s in zip(np.split(self.rest[0].copy(), ends), self.shapes, strict=True)]
+        first = self.first[0].swapaxes(0, 1).copy().reshape(self.widths[0], -1)[:, : self.X.shape[1]]
+        return Network([first.T, *rest[1::2]], rest[::2])
 
     def decision(self, X: np.ndarray) -> np.ndarray:
-        network = self._network()
-        return network.preactivations(X)[-1] @ network.contrast
+        return self.network.preactivations(X)[-1] @ self.network.contrast
 
     def snapshot(self) -> Network:
-        network = self._network()
-        return Network([w.copy(order="K") for w in network.weights], [b.copy() for b in network.biases])
+        return self.network

@@ -74,12 +74,16 @@ class Chosen:
     auc: float  # the mean over inner folds
 
 
-def _best(design: Design, folds: list[Any], options: list[Settings], scores: list[list[np.ndarray]], by_loss: bool) -> Chosen:
+def _best(
+    design: Design, folds: list[Any], options: list[Settings], scores: list[list[np.ndarray]], by_loss: bool
+) -> Chosen:
     held_out = np.empty((len(options), len(design.y)))
     for k, (_, valid) in enumerate(folds):
         held_out[:, valid] = [option[k] for option in scores]
     aucs = [np.nanmean([auc(design.y[valid], row[valid]) for _, valid in folds]) for row in held_out]
-    best = int(np.argmin([cross_entropy(design.y, row) for row in held_out]) if by_loss else np.argmax(np.round(aucs, 9)))
+    best = int(
+        np.argmin([cross_entropy(design.y, row) for row in held_out]) if by_loss else np.argmax(np.round(aucs, 9))
+    )
     return Chosen(options[best], held_out[best], float(aucs[best]))
 
 
@@ -91,7 +95,9 @@ def choose(learner: Learner, design: Design, options: list[Settings], n_folds: i
         scores = [flat[start : start + len(folds)] for start in range(0, len(flat), len(folds))]
     else:
         inner = (_InnerFold(design, *fold) for fold in folds)
-        scores = [list(row) for row in zip(*([fold.scores(learner, o) for o in options] for fold in inner), strict=True)]
+        scores = [
+            list(row) for row in zip(*([fold.scores(learner, o) for o in options] for fold in inner), strict=True)
+        ]
     return _best(design, folds, options, scores, by_loss=False)
 
 

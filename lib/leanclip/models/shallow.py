@@ -34,7 +34,9 @@ def _trees(name: str, design: Design, chosen: settings.Settings) -> Fit:
     from sklearn import ensemble
 
     # Trees scan one feature at a time, which column order makes contiguous.
-    fitted = getattr(ensemble, name)(**chosen.model_dump(), random_state=design.seed).fit(np.asfortranarray(design.X), design.y)
+    fitted = getattr(ensemble, name)(**chosen.model_dump(), random_state=design.seed).fit(
+        np.asfortranarray(design.X), design.y
+    )
     return Fit(Library(fitted, sum(tree.tree_.node_count for tree in fitted.estimators_)))
 
 
@@ -54,5 +56,7 @@ def gradient_boosting(design: Design, chosen: settings.Boosting) -> Fit:
     from xgboost import XGBClassifier
 
     # With hundreds of samples, 32 bins lose nothing, and the default 256 make each tree several times slower.
-    fitted = XGBClassifier(**chosen.model_dump(), max_bin=32, n_jobs=1, random_state=design.seed).fit(design.X, design.y)
+    fitted = XGBClassifier(**chosen.model_dump(), max_bin=32, n_jobs=1, random_state=design.seed).fit(
+        design.X, design.y
+    )
     return Fit(Library(fitted, sum(tree.count("\n") for tree in fitted.get_booster().get_dump())))

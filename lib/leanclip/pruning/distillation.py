@@ -34,7 +34,9 @@ def synthesise(X: np.ndarray, count: int, seed: int) -> np.ndarray:
     samples = np.empty((count, X.shape[1]), np.float32)
     for i, partner in enumerate(rng.integers(len(roots), size=count)):
         pair = roots[i % len(roots)], roots[partner]
-        unit, _ = unit_columns(np.vstack([rng.standard_normal((VOLUMES, len(root)), np.float32) @ root for root in pair]))
+        unit, _ = unit_columns(
+            np.vstack([rng.standard_normal((VOLUMES, len(root)), np.float32) @ root for root in pair])
+        )
         samples[i] = to_edges(unit.T @ unit)
     return samples
 
@@ -83,8 +85,12 @@ class Lessons:
 
 def distil(design: Design, chosen: settings.Distilled) -> Fit:
     budget = max(1, int(chosen.edges * design.X.shape[1] + 1e-9) if chosen.edges < 1 else int(chosen.edges))
-    edges, weights = design.from_labels(("lessons", chosen.samples), lambda: Lessons(design, chosen.samples)).student(budget)
+    edges, weights = design.from_labels(("lessons", chosen.samples), lambda: Lessons(design, chosen.samples)).student(
+        budget
+    )
     # The synthetic samples are noisier than real ones, so the intercept comes from the real: at their
     # mean, the odds are those of the training fold.
     prior = np.log(design.y.mean() / (1 - design.y.mean()))
-    return Fit(Columns(edges, Linear(weights.astype(np.float64), float(prior - design.X[:, edges].mean(axis=0) @ weights))))
+    return Fit(
+        Columns(edges, Linear(weights.astype(np.float64), float(prior - design.X[:, edges].mean(axis=0) @ weights)))
+    )

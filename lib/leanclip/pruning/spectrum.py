@@ -71,7 +71,7 @@ def scree(product: Product, n: int, count: int, rng: np.random.Generator) -> np.
     """
     if n <= EXACT_UP_TO:
         return np.sort(np.abs(linalg.eigvalsh(product(np.eye(n, dtype=np.float32)))))[::-1][:count]
-    krylov = lanczos(product, n, 24, rng)
+    krylov = lanczos(product, n, 16, rng)
     order = np.argsort(-np.abs(krylov.values))
     heights = np.abs(krylov.values[order])
     weights = n * np.mean(krylov.coordinates[:BLOCK, order] ** 2, axis=0)
