@@ -21,6 +21,17 @@ features:
     timeseries: "$LEANCLIP_DATA/ABIDE_pcp/dparsf/filt_global/{FILE_ID}_rois_aal.1D"
     regions: $LEANCLIP_DATA/ABIDE_pcp/atlases/aal_mask_pad.nii.gz
     connectivity: tangent
+  # These two atlases were not band-pass filtered. A moving average gives a second, slower view of them.
+  cc200_smooth:
+    timeseries: "$LEANCLIP_DATA/ABIDE_pcp/cpac/nofilt_noglobal/{FILE_ID}_rois_cc200.1D"
+    regions: $LEANCLIP_DATA/ABIDE_pcp/atlases/CC200.nii.gz
+    connectivity: tangent
+    smooth: 3
+  ho_smooth:
+    timeseries: "$LEANCLIP_DATA/ABIDE_pcp/cpac/nofilt_noglobal/{FILE_ID}_rois_ho.1D"
+    regions: $LEANCLIP_DATA/ABIDE_pcp/atlases/ho_mask_pad.nii.gz
+    connectivity: tangent
+    smooth: 3
   anatomy:
     tables:
       - $LEANCLIP_DATA/ABIDE_pcp/freesurfer6/lh.aparc_table_thickness.tsv
@@ -33,6 +44,9 @@ features:
     id: FILE_ID
     missing: 0
     drop: IntraCranialVol # unreliable in this cohort
-models: [stack, ridge]
+models:
+  - stack
+  - {model: stack, name: stack_unsmoothed, features: [cc200, ho, aal, anatomy]}
+  - ridge
 evaluation: {folds: 5, repeats: 10}
 decode: false

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -97,6 +98,8 @@ def spread(
     else:
         from joblib import Parallel, delayed, parallel_config
 
+        # loky replaces a worker that has grown, as one does on importing TensorFlow. No task is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         with parallel_config("loky", inner_max_num_threads=cores() // n_jobs):
             tasks = (delayed(_task)(function, shared, item, cores() // n_jobs) for item in items)
             results = Parallel(n_jobs, return_as="generator", batch_size=1)(tasks)
@@ -134,15 +137,13 @@ def _has_nvidia_card() -> bool:
 @cache
 def load_keras() -> ModuleType:
     """Import Keras, which takes seconds, on whichever backend the user has set."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     # One thread, for the reason at the top; and workers that share a GPU must not each claim all of it.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if not _has_nvidia_card():  # or TensorFlow prints an error when it finds none
-        os.environ.setdefault("CUDA_VISIBLE_DEVICES", "-1")
     import keras
 
     return keras

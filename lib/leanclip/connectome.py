@@ -66,6 +66,7 @@ def pearson(series: np.ndarray) -> np.ndarray:
     """
     blank = ~np.isfinite(series)
     kept = ~blank.all(axis=1)
+    kept[0] |= not kept.any()
     unit, flat = unit_columns(np.where(blank[kept].any(axis=0), 0.0, series[kept]))
     matrix = unit.T @ unit
     matrix[flat] = matrix[:, flat] = np.nan

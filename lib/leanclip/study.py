@@ -61,6 +61,7 @@ class Reading(Section):
         tuple[PositiveInt, PositiveInt] | None,
         BeforeValidator(lambda value: re.split(r"\s*[-:]\s*", value) if isinstance(value, str) else value),
     ] = None
+    smooth: PositiveInt = 1  # volumes in a moving average
     radius: PositiveFloat = 2.5
     confounds: OneOrMany[str] = ()
 
@@ -87,9 +88,9 @@ class FeatureSet(Reading):
             raise ValueError(f"give one of timeseries, matrices, images, tables or union; got {some(given) or 'none'}.")
         scans = {"regions", "names", "connectivity", "shrinkage", "header", "index", "variable", "columns"}
         allowed = {
-            "timeseries": scans | {"orientation"},
+            "timeseries": scans | {"orientation", "smooth"},
             "matrices": scans | {"values"},
-            "images": {"regions", "names", "connectivity", "shrinkage", "radius", "confounds"},
+            "images": {"regions", "names", "connectivity", "shrinkage", "radius", "confounds", "smooth"},
             "tables": {"id", "missing", "drop"},
             "union": set(),
         }[given[0]]

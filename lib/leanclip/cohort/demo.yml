@@ -1,6 +1,6 @@
 # A simulated cohort. To use this file for your own, change the paths and column names,
 # and delete the line `simulated: true`.
-title: Simulated demo
+title: Demo cohort
 simulated: true
 participants:
   table: participants.tsv
@@ -27,11 +27,11 @@ models:
   - {model: lean, features: pearson}
   - {model: lean_clip_inputs, features: pearson}
   - {model: lean_clip, features: pearson}
-  - {model: distilled, features: pearson}
+  - {model: distilled, features: pearson, samples: 2000}
 evaluation:
   folds: 5
   repeats: 2
-  permutations: 19
+  permutations: 49
   seed: 0
 primary: {model: ridge, features: pearson}
 decode: {model: ffn, permutations: 99}

@@ -90,9 +90,11 @@ def from_series(array: Array, how: Reading, name: str) -> Scan:
     chosen = _some_regions(values.shape[1], how, name)
     values, labels = values[:, chosen], labels[chosen]
     volumes = int(np.isfinite(values).any(axis=1).sum())
-    if volumes < 3:
+    if volumes < 2 + how.smooth:
         raise LeanclipError(f"{name} has only {volumes} time points. Is the file cut short?")
     smoothness = (0.0, 0.0) if oriented else (_smoothness(values), _smoothness(values.T))
+    if how.smooth > 1:
+        values = np.lib.stride_tricks.sliding_window_view(values, how.smooth, axis=0).mean(axis=2)
     return Scan(pearson(values), list(labels) if _are_names(labels) else [], volumes, oriented, smoothness)
 
 
@@ -140,7 +142,7 @@ class Reader:
     def _parse(self, path: Path) -> Scan:
         if self.kind == "images":
             assert self.atlas is not None
-            how = Reading(orientation="time_by_regions")
+            how = Reading(orientation="time_by_regions", smooth=self.how.smooth)
             return from_series(extract(path, self.atlas, self.how), how, path.name)
         parse = from_matrix if self.kind == "matrices" else from_series
         return parse(read_array(path, self.how), self.how, path.name)

@@ -123,7 +123,7 @@ def write(simulation: Simulation, folder: Path) -> Path:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise LeanclipError(f"{folder} is not an empty folder. Choose a new one.")
     (folder / "scans").mkdir(parents=True)
-    header = "\t".join(f"roi_{i + 1}" for i in range(len(simulation.regions)))
+    header = "\t".join(f"#{i + 1}" for i in range(len(simulation.regions)))
     for subject, runs in zip(simulation.participants["participant_id"], simulation.series, strict=True):
         for run, series in enumerate(runs, 1):
             np.savetxt(folder / "scans" / f"{subject}_run-{run}.tsv", series, "%.4f", "\t", header=header, comments="")

@@ -67,10 +67,11 @@ def _run_refits(study: Study, cohort: Cohort, refits: list[Refit]) -> Iterator[R
         X = fold.inputs.of(fitted.transform)
         with compute.limit():
             salience = input_salience(fitted.model, X, fold.y)
-        # On true labels a model trains for longer, and all its saliences grow. Dividing by their mean stops
-        # that from passing for evidence about single edges. The lasso's few would all be inflated by it.
-        if entry.spec.model != "lasso" and salience.any():
-            salience /= salience.mean()
+        # Salience is a weight times a group difference. On true labels a model trains for longer and all its
+        # weights grow, which is no evidence about any one edge. So the average weight is scaled to one.
+        if salience.any():
+            difference = np.abs(X[fold.y == 1].mean(axis=0) - X[fold.y == 0].mean(axis=0))
+            salience *= difference[salience > 0].sum() / salience.sum()
         record = {"largest": float(salience.max())}
         if split is not None:
             yield record | {"selected": stability.select(salience, plan.top)}

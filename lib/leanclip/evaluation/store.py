@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from leanclip.errors import LeanclipError, some
-from leanclip.files import digest, json_bytes, npz_bytes, read_npz, write_atomically
+from leanclip.files import cache_folder, digest, json_bytes, npz_bytes, read_npz, write_atomically
 from leanclip.study import Study
 
 Record = dict[str, Any]  # arrays, and anything that JSON can hold
@@ -50,6 +50,8 @@ class OutputFolder:
         self.path, self.private = path, path / ".leanclip"
         self.store, self.staging = Store(self.private / "work"), self.private / "staging"
         names = [str(study.path), os.path.relpath(study.path, path.resolve()), digest(study.model_dump_json())]
+        if study.path.is_relative_to(cache_folder().resolve() / "demo"):  # its files move with each release
+            names.append("demo")
         self._owner: dict[str, Any] = {"study": names, "files": []}
 
     def _save_owner(self, files: set[str]) -> None:

@@ -8,7 +8,7 @@ from leanclip.models.design import Design, Fit
 from leanclip.models.predictors import Linear
 from leanclip.models.search import Chosen, walk_path
 
-AGREEMENT = 30.0  # how hard the blend's weights are drawn towards each other
+AGREEMENT = 10.0  # how hard the blend's weights are drawn towards each other
 
 
 def ridge_path(design: Design, base: settings.Settings) -> list[settings.Settings]:

@@ -1,0 +1,86 @@
+"""What the commands print."""
+
+import shutil
+import textwrap
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from leanclip.cohort import description
+from leanclip.cohort.data import Cohort
+from leanclip.errors import some
+from leanclip.evaluation.results import Results
+from leanclip.report.answers import answers, interval, p_text
+from leanclip.study import Study
+
+if TYPE_CHECKING:
+    from leanclip.evaluation.validation import Validation
+
+SIMULATED = "SIMULATED DATA: these figures say nothing about real brains."
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, min(100, shutil.get_terminal_size().columns), initial_indent="  ", subsequent_indent="  ")
+
+
+def _exclusions(excluded: pd.DataFrame) -> list[str]:
+    groups = sorted(excluded.groupby("reason"), key=lambda pair: -len(pair[1])) if len(excluded) else []
+    return [f"  {len(rows)} x {reason}: {some(rows['subject'].where(rows['subject'] != '', rows['scan']), 3)}" for reason, rows in groups]
+
+
+def cohort_text(study: Study, cohort: Cohort) -> str:
+    n = description.counts(cohort)
+    lines = [SIMULATED] * study.simulated + [
+        f"{n['subjects']} subjects ({n['patients']} patients, {n['controls']} controls), {n['scans']} scans"
+        + f", {n['families']} families" * bool(study.participants.family)
+        + f", {n['sites']} sites" * bool(n["sites"])
+    ]
+    for name, facts in n["features"].items():
+        source = cohort.sources[name]
+        size = f"{facts['regions']} regions, {facts['features']:,} edges" if "regions" in facts else f"{facts['features']} columns"
+        read = {"r": ", read as correlations", "z": ", read as Fisher z"}.get(source.scale or "", "")
+        read += f", read as {source.orientation.replace('_', ' ')}" if source.orientation else ""
+        lines.append(f"  {name}: {size}{read}; {facts['incomplete_scans']} scans have missing values")
+    lines += ["", f"Excluded: {len(cohort.excluded) or 'none'}", *_exclusions(cohort.excluded)]
+    if len(confounds := description.confounds(cohort)):
+        lines += ["", "Confounds"]
+        for row in confounds.itertuples():
+            verdict = "PREDICTS the label" if row.p < 0.05 else "shows no clear tie to the label"
+            missing = f"; missing for {row.missing}" * bool(row.missing)
+            lines.append(f"  {row.variable} {verdict} ({p_text(row.p)}): {row.detail}{missing}")
+    shares = cohort.scans.groupby("site")["label"].mean()
+    if len(lone := shares.index[shares.isin([0, 1])]):
+        lines.append(f"  Sites with one class, and so no AUC of their own: {some(lone)}")
+    return "\n".join(lines)
+
+
+def run_text(results: Results) -> str:
+    summary = results.summary
+    table = summary[["model", "features"]].assign(
+        protocol=summary["protocol"].replace("paper", "paper (optimistic)"),
+        AUC=summary.apply(interval, axis=1),
+        accuracy=summary["accuracy"].map("{:.1%}".format),
+        inputs=summary["n_features"].map("{:,.0f}".format),
+    )
+    lines = [SIMULATED, ""] * results.simulated + [table.to_string(index=False)]
+    for question, sentences in answers(results).items():
+        lines += ["", question, _wrapped(" ".join(sentences))]
+    page = results.folder / "report.html"
+    return "\n".join([*lines, "", f"Report: {page}" if page.exists() else f"Results: {results.folder}"])
+
+
+def validation_text(found: "Validation") -> str:
+    s = pd.Series(found.scores)
+    lines = [f"Warning: {warning}" for warning in found.warnings] + [
+        f"{s['subjects']:.0f} subjects ({s['patients']:.0f} patients). No scan was in the training set.",
+        *_exclusions(found.excluded),
+        f"AUC {interval(s)}, with a 95% bootstrap interval"
+        + f"; within sites {s['auc_within_site']:.2f}" * bool(pd.notna(s["auc_within_site"])),
+        f"Sensitivity {s['sensitivity']:.2f} and specificity {s['specificity']:.2f} at the model's threshold",
+        f"Direction: {s['edges_agreeing']:.0f} of the {s['edges']:.0f} most salient inputs differ between the groups as "
+        f"they did in training; chance gives {s['edges_by_chance']:.1f} ({p_text(s['edges_p'])})",
+        f"Calibration: mean probability {s['mean_probability']:.2f} for a patient share of "
+        f"{s['patients'] / s['subjects']:.2f}; Brier score {s['brier']:.3f}",
+        found.calibration.astype({"subjects": int}).round(2).to_string(index=False),
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,96 @@
+"""How well the models did."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from leanclip.evaluation.results import Results
+from leanclip.report.answers import headline_rows, model_specs, reduced
+from leanclip.report.style import GREY, INK, canvas, chance, colour, origin, plain
+
+
+def _family(spec: dict) -> str:
+    """What a model is coloured and joined up by."""
+    rule = spec["select"]
+    if isinstance(rule, dict):
+        return "random" if rule["random"] else f"{spec['model']}, top weights"
+    return f"{spec['model']}, CLIP" if rule else str(spec["model"])
+
+
+def model_scores(results: Results, rows: pd.DataFrame | None = None) -> Figure:
+    """Each model's AUC with its interval, and within sites where there are sites."""
+    rows, specs = headline_rows(results) if rows is None else rows, model_specs(results)
+    figure, axes = canvas(origin(results), height=1.4 + 0.27 * len(rows))
+    several = rows.loc[rows["features"] != "none", "features"].nunique() > 1
+    labels = []
+    for y, row in enumerate(rows.itertuples()):
+        shade = colour(_family(specs[row.model]))
+        axes.plot([row.auc_low, row.auc_high], [y, y], color=shade)
+        axes.plot(row.auc, y, "o", color=shade)
+        sets = f" on {row.features}" if several and row.features != "none" and "+" not in row.features else ""
+        labels.append(plain(row.model + sets + " (optimistic)" * (row.protocol == "paper")))
+    if rows["auc_within_site"].notna().any():
+        axes.plot(rows["auc_within_site"], range(len(rows)), "|", color=INK, markersize=11, label="within sites")
+        figure.legend(loc="outside lower right")
+    chance(axes, vertical=True)
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set(xlabel="AUC with 95% interval (dotted: chance)", ylim=(len(rows) - 0.4, -0.6))
+    return figure
+
+
+def heat_map(results: Results) -> Figure:
+    """AUC by feature set and model, as in Figure 2 of Mellema et al."""
+    rows = headline_rows(results)
+    rows = rows[rows["features"].isin(results.manifest["study"]["features"])]
+    table = rows.pivot_table("auc", "features", "model", sort=False, dropna=False).rename(index=plain, columns=plain)
+    figure, axes = canvas(origin(results), 2.6 + 0.52 * table.shape[1], 2 + 0.36 * len(table))
+    top = max(0.8, rows["auc"].max())
+    sns.heatmap(
+        table, ax=axes, vmin=0.5, vmax=top, cmap="viridis", annot=True, fmt=".2f", annot_kws={"size": 9},
+        linewidths=1, cbar_kws={"label": "AUC"}, xticklabels=True, yticklabels=True,
+    )  # fmt: skip
+    axes.set(xlabel="Model", ylabel="Features")
+    axes.set_xticklabels(table.columns, rotation=40, ha="right", rotation_mode="anchor")
+    axes.tick_params(axis="y", rotation=0)
+    return figure
+
+
+def roc_and_calibration(results: Results) -> Figure:
+    """Of the primary model."""
+    figure, (left, right) = canvas(origin(results), columns=2)
+    name, roc, bins = results.primary["model"], results.detail("roc"), results.detail("calibration")
+    shade = colour(_family(model_specs(results)[name]))
+    left.plot([0, *roc["false_positive_rate"]], [0, *roc["true_positive_rate"]], color=shade)
+    left.set(xlabel="False positive rate", ylabel="True positive rate", title=plain(f"ROC of {name}"))
+    error = 1.96 * np.sqrt(bins["observed"] * (1 - bins["observed"]) / bins["subjects"])
+    right.errorbar(bins["predicted"], bins["observed"], error, fmt="o-", color=shade, markersize=4, elinewidth=1)
+    right.set(xlabel="Predicted probability", ylabel="Share of patients", title="Calibration")
+    for axes in (left, right):
+        axes.plot([0, 1], [0, 1], ":", color=GREY, zorder=0)
+        axes.set(xlim=(0, 1), ylim=(0, 1.01), aspect="equal")
+    return figure
+
+
+def edges_kept(results: Results) -> Figure:
+    """AUC against the number of connections read, for the feature set with the most pruned models."""
+    small, specs = reduced(results), model_specs(results)
+    small = small[small["features"] == small["features"].mode()[0]]
+    rows = headline_rows(results)
+    full = rows[(rows["features"] == small["features"].iloc[0]) & ~rows.index.isin(small.index)]
+    full = full[[specs[name]["model"] in ("ffn", "ridge") for name in full["model"]]] if len(full) else full
+    figure, axes = canvas(origin(results), height=4.2)
+    shown = pd.concat([small, full])
+    groups = shown.groupby([_family(specs[name]) for name in shown["model"]] if len(shown) > 1 else "model", sort=False)
+    for number, (family, part) in enumerate(groups):
+        part = part.sort_values("n_features")
+        x, shade = part["n_features"].clip(lower=1), colour(str(family))
+        axes.vlines(x, part["auc_low"], part["auc_high"], color=shade, alpha=0.35, linewidth=1.2)
+        axes.plot(x, part["auc"], marker="osD^vP<>X*"[number % 10], color=shade, label=plain(family), markersize=6)
+    chance(axes)
+    axes.set(xscale="log", xlabel=plain(f"Connections read, of {small['edges'].iloc[0]:,.0f}"), ylabel="AUC with 95% interval")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    figure.legend(loc="outside right center")
+    return figure

@@ -1,0 +1,103 @@
+"""A methods paragraph for one run, with the references that it uses."""
+
+from leanclip.errors import some
+from leanclip.evaluation.results import Results
+from leanclip.report.answers import model_specs
+
+REFERENCES = {
+    "Gupta et al.": "Gupta, S., Chan, Y. H. and Rajapakse, J. C. Obtaining leaner deep neural networks for decoding "
+    "brain functional connectome in a single shot. Neurocomputing.",
+    "Mellema et al.": "Mellema, C., Treacher, A., Nguyen, K. and Montillo, A. Multiple deep learning architectures "
+    "achieve superior performance diagnosing autism spectrum disorder using features previously extracted from "
+    "structural and functional MRI.",
+    "Nadeau and Bengio": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. Machine Learning 52.",
+    "Shrikumar et al.": "Shrikumar, A., Greenside, P. and Kundaje, A. (2017). Learning important features through "
+    "propagating activation differences. International Conference on Machine Learning.",
+    "Varoquaux et al.": "Varoquaux, G., Baronnet, F., Kleinschmidt, A., Fillard, P. and Thirion, B. (2010). Detection "
+    "of brain functional-connectivity difference in post-stroke patients using group-level covariance modeling. MICCAI.",
+    "Kawahara et al.": "Kawahara, J. et al. (2017). BrainNetCNN: convolutional neural networks for brain networks; "
+    "towards predicting neurodevelopment. NeuroImage 146.",
+}
+MODELS = {
+    "covariates": "logistic regression on the covariates alone",
+    "ridge": "L2-penalised logistic regression",
+    "lasso": "L1-penalised logistic regression",
+    "stack": "a blend of L2-penalised logistic regressions, one per feature set, weighted by held-out scores",
+    "ffn": "a feed-forward network (Gupta et al.)",
+    "lean": "a feed-forward network pruned by LEAN (Gupta et al.)",
+    "lean_clip": "a feed-forward network pruned by LEAN and CLIP (Gupta et al.)",
+    "lean_clip_inputs": "a feed-forward network whose inputs were pruned by LEAN and CLIP (Gupta et al.)",
+    "recursive": "a feed-forward network pruned by recursive elimination (Gupta et al.)",
+    "cnn": "a network of row and column filters (Gupta et al.)",
+    "dense": "a dense network (Mellema et al.)",
+    "lstm": "an LSTM network (Mellema et al.)",
+    "brainnetcnn": "BrainNetCNN (Kawahara et al.)",
+    "distilled": "a sparse linear model distilled from logistic regression in tangent space",
+    "svm": "a support vector machine",
+    "svm_linear": "a linear support vector machine",
+    "svm_rbf": "a Gaussian-kernel support vector machine",
+    "naive_bayes": "naive Bayes",
+    "random_forest": "a random forest",
+    "extra_trees": "extremely randomised trees",
+    "adaboost": "AdaBoost",
+    "gradient_boosting": "gradient-boosted trees",
+}
+
+
+def _features(name: str, spec: dict, facts: dict) -> str:
+    if spec["union"]:
+        text = f"{name}, joining {some(spec['union'])}"
+    elif "regions" not in facts:
+        text = f"{name}, {facts['features']} standardised measures"
+    else:
+        text = f"{name}, Pearson correlations between {facts['regions']} regions"
+        text += f" after a moving average over {spec['smooth']} volumes" * (spec["smooth"] > 1)
+        if spec["connectivity"] == "tangent":
+            text += (
+                f", shrunk {spec['shrinkage']:.0%} towards the identity and projected to the tangent space at their "
+                "log-Euclidean mean (Varoquaux et al.)"
+            )
+    return text + f", with {some(spec['remove'])} regressed out" * bool(spec["remove"])
+
+
+def methods(results: Results) -> tuple[str, list[str]]:
+    manifest, specs = results.manifest, model_specs(results)
+    study, n, plan = manifest["study"], manifest["cohort"], manifest["study"]["evaluation"]
+    sets = [_features(name, spec, n["features"].get(name, {})) for name, spec in study["features"].items()]
+    kinds = dict.fromkeys(MODELS[specs[name]["model"]] for name in results.summary["model"])
+    split = {
+        "stratified": f"{plan['repeats']} x {plan['folds']}-fold stratified cross-validation",
+        "site": f"holding out {plan['folds']} groups of whole sites in turn",
+        "holdout": "one stratified 80/20 split",
+    }[plan["split"]]
+    unit = "family" if study["participants"]["family"] else "subject"
+    said = [
+        f"We analysed {n['scans']} {'simulated ' * results.simulated}scans of {n['patients']} patients and "
+        f"{n['controls']} controls" + f" from {n['sites']} sites" * (n["sites"] > 1),
+        f"The feature sets were {'; '.join(sets)}",
+        f"The models were {'; '.join(kinds)}",
+        f"They were evaluated by {split}, with all scans of a {unit} on one side of every split and probabilities "
+        "averaged per subject. Imputation, scaling, feature selection and settings were fitted on training subjects only",
+        "In the analyses marked optimistic, the test fold chose the networks' stopping epoch"
+        if "paper" in plan["protocol"]
+        else "",
+        "Intervals and paired tests come from bootstrapping the test subjects"
+        if plan["split"] == "holdout"
+        else "Intervals and paired tests were corrected for the overlap of training folds (Nadeau and Bengio)",
+        "Comparisons between models were not corrected for their number",
+    ]
+    if found := manifest.get("decoding"):
+        adjusted = f", after regressing out {some(found['adjusted_for'])}" * bool(found["adjusted_for"])
+        said.append(
+            f"A connection's salience was its absolute mean DeepLIFT contribution (Shrikumar et al.) over patients, "
+            f"against the mean control, in {found['model']} refitted on all subjects{adjusted}"
+        )
+        if found["permutations"]:
+            within = " among subjects alike in those variables" * bool(found["adjusted_for"])
+            said.append(
+                f"Family-wise p-values compare it with the largest salience in each of {found['permutations']} "
+                f"retrainings on labels permuted by {unit}{within}"
+            )
+    said.append(f"The software was leanclip {manifest['versions']['leanclip']}")
+    text = ". ".join(filter(None, said)) + "."
+    return text, sorted(reference for key, reference in REFERENCES.items() if f"({key})" in text)

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import write_study
+
+from leanclip.cohort.simulation import simulate, write
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["LEANCLIP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def small():
+    """60 subjects, 12 regions, and 4 planted edges that are easy to find."""
+    return simulate(subjects=60, regions=12, edges=4, effect=1.4, seed=1, volumes=60)
+
+
+@pytest.fixture
+def folder(small, tmp_path):
+    write(small, tmp_path / "cohort")
+    return tmp_path / "cohort"
+
+
+@pytest.fixture
+def study(folder):
+    """Writes a study file for the small cohort, with the given keys changed."""
+    return lambda **changes: write_study(folder, **changes)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("LEANCLIP_DATA"):
+        pytest.skip("LEANCLIP_DATA is not set")
+    return Path(os.environ["LEANCLIP_DATA"])
