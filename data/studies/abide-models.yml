@@ -42,7 +42,7 @@ models:
   - {model: naive_bayes, search: {draws: 5}}
   - {model: random_forest, search: {draws: 5, ranges: {n_estimators: [50, 150]}}}
   - {model: extra_trees, search: {draws: 5, ranges: {n_estimators: [50, 300]}}}
-  - {model: adaboost, search: {draws: 5, ranges: {n_estimators: [10, 20]}}}
+  - {model: adaboost, search: {draws: 5, ranges: {n_estimators: [20, 200]}}}
   - {model: gradient_boosting, search: {draws: 5, ranges: {n_estimators: [5, 40]}}}
   - {model: svm_rbf, search: {draws: 5}}
   - {model: svm_linear, search: {draws: 5}}

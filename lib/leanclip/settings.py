@@ -73,7 +73,7 @@ class Forest(Settings):
 
 class AdaBoost(Settings):
     ranges = {"n_estimators": Range(20, 2000), "learning_rate": Range(0.1, 0.9)}
-    n_estimators: PositiveInt = 50
+    n_estimators: PositiveInt = 200
     learning_rate: PositiveFloat = 0.5
 
 

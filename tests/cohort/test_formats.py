@@ -105,7 +105,7 @@ def test_every_format_gives_the_same_connectomes(small, folder, kind, name):
     ("kind", "writer", "message"),
     [
         ("timeseries", lambda p, s: np.save(p, s.T), "Set orientation"),
-        ("timeseries", lambda p, s: np.save(p, np.tile(s[:8].T, (3, 1)).cumsum(axis=1)), "Set orientation"),
+        ("timeseries", lambda p, s: np.save(p, np.vstack([s[:20].T, s[20:40].T, s[40:].T])), "Set orientation"),
         ("timeseries", lambda p, s: np.save(p, corr(s)), "not a time series. Use matrices"),
         ("matrices", lambda p, s: np.save(p, s), "use timeseries"),
         ("matrices", lambda p, s: np.save(p, s[:12]), "not symmetric"),

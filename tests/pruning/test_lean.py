@@ -16,7 +16,7 @@ from leanclip.pruning.elimination import shrink
 
 RNG = np.random.default_rng(0)
 SAMPLES = {
-    "power law": 1 + RNG.pareto(2.5, 5000),
+    "power law": 1 + RNG.pareto(1.5, 5000),
     "log-normal": RNG.lognormal(0, 1, 5000),
     "stretched exponential": RNG.weibull(0.7, 5000),
     "exponential": RNG.exponential(1, 5000),

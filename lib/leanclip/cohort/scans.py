@@ -27,7 +27,7 @@ class Scan:
     labels: list[str] = field(default_factory=list)
     volumes: int | None = None
     oriented: bool = True  # False if nothing but convention says that its rows are time
-    smoothness: tuple[float, float] = (0.0, 0.0)  # correlation of neighbouring rows, and of neighbouring columns
+    smoothness: tuple[float, float] = (0.0, 0.0)  # down the rows, and across the columns
     diagonal: str = ""  # of a matrix: "fisher", "one", "varies" or "blank"
     xyz: list[list[float]] | None = None
     sha256: str = ""
@@ -68,8 +68,10 @@ def _is_symmetric(matrix: np.ndarray) -> bool:
 
 
 def _smoothness(values: np.ndarray) -> float:
+    """How like time the rows are: correlation that is high at lag 1 and fades. Within a module it does not fade."""
     unit, _ = unit_columns(np.nan_to_num(values, posinf=0, neginf=0))
-    return float(np.sum(unit[1:] * unit[:-1]) / values.shape[1])
+    near, far = (float(np.sum(unit[lag:] * unit[:-lag]) / values.shape[1]) for lag in (1, 3))
+    return near - min(far, 0.45)
 
 
 def from_series(array: Array, how: Reading, name: str) -> Scan:

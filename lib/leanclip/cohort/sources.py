@@ -24,11 +24,8 @@ def _rows_are_regions(scans: list[Scan], expected: int | None, name: str) -> boo
     if (n_rows == expected) != (n_columns == expected):
         return n_rows == expected
     down, across = np.median([scan.smoothness for scan in scans], axis=0)  # BOLD is smooth in time
-    if len(set(rows)) > len(set(columns)) and len(set(rows)) > 2:
-        return False
-    if len(set(columns)) <= 2 and (across < max(0.5, down) if n_rows > n_columns else down > max(0.4, across + 0.2)):
-        return False
-    if len(set(columns)) > 2 and n_rows > max(columns) and across < max(0.5, down):
+    lengths_vary = len(set(rows)) > max(2, len(set(columns)))
+    if lengths_vary or (across < max(0.25, down) if n_rows > n_columns else down > max(0.25, across + 0.1)):
         return False
     raise LeanclipError(
         f"{name} has {rows[0]} rows and {columns[0]} columns, and nothing shows which of them are regions. "

@@ -153,9 +153,10 @@ def svm_rbf(design: Design, chosen: settings.SvmRbf) -> Fit:
 def blend(scores: np.ndarray, y: np.ndarray, penalty: float = 1.0) -> tuple[np.ndarray, float]:
     """Positive weights and an intercept that turn held-out `scores` (samples, models) into log-odds.
 
-    The penalty draws the standardised weights towards their mean, and more weakly towards zero.
+    The penalty draws the weights towards their mean, and more weakly towards zero. All scores share one
+    scale, so a model that has already shrunk itself to nothing stays so.
     """
-    mean, spread = scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-12)
+    mean, spread = scores.mean(axis=0), max(float(np.sqrt(scores.var(axis=0).mean())), 1e-12)
     Z = (scores - mean) / spread
 
     def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:

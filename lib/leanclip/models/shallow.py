@@ -49,7 +49,13 @@ def extra_trees(design: Design, chosen: settings.Forest) -> Fit:
 
 
 def adaboost(design: Design, chosen: settings.AdaBoost) -> Fit:
-    return _trees("AdaBoostClassifier", design, chosen)
+    from sklearn.ensemble import AdaBoostClassifier
+
+    from leanclip.models.stump import Sorted, Stump
+
+    stump = Stump(design.from_inputs("sorted", lambda: Sorted(design.X)))
+    fitted = AdaBoostClassifier(stump, **chosen.model_dump()).fit(design.X, design.y)
+    return Fit(Library(fitted, 3 * len(fitted.estimators_)))
 
 
 def gradient_boosting(design: Design, chosen: settings.Boosting) -> Fit:
