@@ -1,5 +1,8 @@
 """The papers' recipes written the plain way, with stock libraries: what tests and timings compare against."""
 
+import time
+import warnings
+
 import numpy as np
 from kneed import KneeLocator
 from scipy import sparse
@@ -30,3 +33,85 @@ def cut_cost(S, labels):
     members = (labels[:, None] == np.unique(labels)).astype(S.dtype)
     links = S @ members
     return float(np.mean(1 - (members * links).sum(0) / (members.T @ links.sum(1))))
+
+
+def network(n_inputs, hidden):
+    import keras
+
+    layers = [layer for width in hidden for layer in (keras.layers.Dense(width, "relu"), keras.layers.Dropout(0.1))]
+    model = keras.Sequential([keras.Input((n_inputs,)), *layers, keras.layers.Dense(2, "softmax")])
+    model.compile(keras.optimizers.Adam(1e-4), "sparse_categorical_crossentropy")
+    return model
+
+
+def epoch_seconds(X, y, hidden):
+    """The median epoch inside one call of `fit`, leaving out the first, which compiles."""
+    import keras
+
+    ends = []
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+    network(X.shape[1], hidden).fit(X, y, 8, 6, verbose=0, callbacks=[clock])
+    return float(np.median(np.diff(ends)))
+
+
+def salience(weights, X, y):
+    from leanclip.book.reference import package_contributions
+
+    return [np.abs(layer.mean(axis=0)) for layer in package_contributions(weights, X[y == 1], X[y == 0].mean(axis=0))]
+
+
+def lean_masks(layers):
+    import powerlaw
+
+    masks = []
+    for scores in layers:
+        x = scores[scores > 0].astype(float) / scores.mean()
+        families = powerlaw.Power_Law, powerlaw.Lognormal, powerlaw.Exponential, powerlaw.Stretched_Exponential
+        with warnings.catch_warnings(action="ignore"):  # its optimiser's remarks
+            fits = [family(data=x, xmin=x.min(), verbose=0) for family in families]
+            passing = (max(fits, key=lambda fit: fit.loglikelihoods(x).sum()).cdf(x) > 0.95).sum()
+        masks.append(np.argsort(np.argsort(-scores)) < max(8, passing))
+    return masks
+
+
+def ffn_and_lean(X, y):
+    """leanclip's default recipe over five folds. Returns the two mean AUCs."""
+    import keras
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold, train_test_split
+
+    from leanclip.models.predictors import Network
+    from leanclip.pruning.elimination import shrink
+
+    keras.utils.set_random_seed(0)
+    aucs = []
+    for rows, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+        train, stop = train_test_split(rows, test_size=0.15, stratify=y[rows], random_state=0)
+
+        def fit(model, X, train=train, stop=stop, test=test):
+            early = keras.callbacks.EarlyStopping(patience=10, restore_best_weights=True)
+            model.fit(X[train], y[train], 8, 200, verbose=0, validation_data=(X[stop], y[stop]), callbacks=[early])
+            aucs.append(roc_auc_score(y[test], model(X[test])[:, 1]))
+            return Network(model.get_weights()[::2], model.get_weights()[1::2])
+
+        full = fit(network(X.shape[1], (50, 10)), X)
+        keep = lean_masks(salience(full, X[train], y[train]))
+        start = shrink(full, keep, X[rows].mean(axis=0))
+        small = network(int(keep[0].sum()), start.hidden)
+        small.set_weights([array for pair in zip(start.weights, start.biases, strict=True) for array in pair])
+        fit(small, X[:, keep[0]])
+    return np.reshape(aucs, (5, 2)).mean(axis=0)
+
+
+def random_search(name, X, y, draws):
+    from scipy.stats import loguniform
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import RandomizedSearchCV
+    from sklearn.svm import SVC
+
+    space = {"C": loguniform(1e-4, 1e4)}
+    if name == "svm_rbf":
+        unit = 1 / (2 * X.var(axis=0).sum())
+        space["gamma"] = loguniform(0.01 * unit, 100 * unit)
+    model = LogisticRegression(max_iter=1000) if name == "ridge" else SVC(kernel=name.removeprefix("svm_"))
+    return RandomizedSearchCV(model, space, n_iter=draws, cv=3, scoring="roc_auc", refit=False, random_state=0).fit(X, y)

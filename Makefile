@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: book test lint notebooks results benchmarks
+
+book: .venv/.book  ## Run the chapters and build the book; STUDY=my.yml runs them on your cohort
+	$(BIN)/python tools/book.py $(if $(STUDY),"$(STUDY)")
+
+test: lint  ## Everything that CI checks
+	$(BIN)/pytest
+	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+notebooks: .venv/.book  ## After editing a chapter's script, bring its stored notebook up to date
+	$(BIN)/python tools/book.py --update
+
+results: .venv/.book  ## Regenerate the studies' tables in data/results from $LEANCLIP_DATA
+	$(BIN)/python tools/results.py $(STUDIES)
+
+benchmarks: .venv/.test  ## Regenerate data/results/benchmarks; needs an idle machine
+	$(BIN)/python tests/benchmarks/biomarkers.py --out data/results/benchmarks/biomarkers.csv
+	$(BIN)/python tests/benchmarks/speed.py --out data/results/benchmarks/speed.csv
+
+$(BIN)/uv:
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(BIN)/python -m ensurepip
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.book .venv/.test: .venv/.%: pyproject.toml uv.lock | $(BIN)/uv
+	UV_SYSTEM_CERTS=true $(BIN)/uv sync --quiet --frozen --inexact --compile-bytecode --python $(BIN)/python --extra $*
+	touch $@

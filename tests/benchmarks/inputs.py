@@ -1,0 +1,135 @@
+"""The benchmarks' inputs, and how a call is measured."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import yaml
+
+from leanclip import load_cohort, load_study
+from leanclip.cohort.simulation import study_file
+from leanclip.connectome import to_edges, to_matrices
+
+WORK = Path()  # set by speed.py
+PHENOTYPES = "ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv"
+
+
+def _memory(processes):
+    """Bytes in use, with shared pages counted once where the system can tell."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            info = process.memory_full_info() if len(processes) > 1 else process.memory_info()
+            total += getattr(info, "pss", info.rss)
+    return total
+
+
+def measure(call, own_memory=True):
+    """Runs `call` once. Returns its result, and its seconds and peak memory."""
+    me, peak, done = psutil.Process(), [0], threading.Event()
+
+    def watch():
+        while True:
+            peak.append(_memory([me] * own_memory + me.children(recursive=True)))
+            if done.wait(0.2):
+                return
+
+    (watcher := threading.Thread(target=watch)).start()
+    start = time.perf_counter()
+    try:
+        result = call()
+    finally:
+        seconds = time.perf_counter() - start
+        done.set()
+        watcher.join()
+    return result, {"seconds": seconds, "peak_gb": max(*peak, _memory([me] * own_memory)) / 1e9 or np.nan}
+
+
+def seconds(call, repeats=1):
+    """The median time, without watching memory."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def command(*arguments, **environment):
+    line = [sys.executable, "-m", "leanclip", *map(str, arguments)]
+    run = lambda: subprocess.run(line, env=os.environ | environment, check=True, capture_output=True)  # noqa: E731
+    return measure(run, own_memory=False)[1] | {"interface": "command line"}
+
+
+@cache
+def flops():
+    """float32 operations a second, on all cores."""
+    square = np.ones((3000, 3000), np.float32)
+    return 2 * 3000**3 / min(seconds(lambda: square @ square) for _ in range(3))
+
+
+def write_study(name, table, features, **keys):
+    people = {"table": str(table), "id": "FILE_ID", "label": "DX_GROUP", "patient": 1, "control": 2}
+    content = {"participants": people, "features": {"edges": features}, "models": ["ridge"], "decode": False} | keys
+    (WORK / f"{name}.yml").write_text(yaml.safe_dump(content))
+    return WORK / f"{name}.yml"
+
+
+def _real(atlas, pipeline):
+    data = Path(os.environ["LEANCLIP_DATA"]).resolve()
+    return data / PHENOTYPES, data / "ABIDE_pcp/cpac" / pipeline, f"{{FILE_ID}}_rois_{atlas}.1D"
+
+
+def study(size, **keys):
+    """demo; ABIDE (CC200); CC400; Power (its first 264 regions); or 10 x ABIDE, by resampling each scan's volumes."""
+    if size == "demo":
+        return study_file("demo")
+    table, folder, name = _real("cc400", "filt_global") if size in ("CC400", "Power") else _real("cc200", "nofilt_noglobal")
+    if size == "10 x ABIDE":
+        people, large, rng = pd.read_csv(table).query("FILE_ID != 'no_filename'"), WORK / "large", np.random.default_rng(0)
+        if not (table := large / "people.csv").exists():
+            large.mkdir(exist_ok=True)
+            for subject in people["FILE_ID"]:
+                header, *lines = (folder / name.format(FILE_ID=subject)).read_bytes().splitlines(True)
+                for copy in range(10):
+                    drawn = [lines[i] for i in rng.integers(len(lines), size=len(lines))]
+                    (large / name.format(FILE_ID=f"{subject}x{copy}")).write_bytes(b"".join([header, *drawn]))
+            pd.concat([people.assign(FILE_ID=people["FILE_ID"] + f"x{copy}") for copy in range(10)]).to_csv(table)
+        folder = large
+    features = {"timeseries": str(folder / name)} | ({"columns": [1, 264]} if size == "Power" else {})
+    return write_study(size.replace(" ", ""), table, features, **keys)
+
+
+def arrays(size):
+    """Pearson edges with missing values filled, and labels."""
+    if not (path := WORK / f"{size}.npz").exists():
+        cohort = load_cohort(load_study(study(size)))
+        X = next(iter(cohort.sources.values())).values
+        np.savez(path, X=np.where(np.isnan(X), np.nanmean(X, axis=0), X), y=cohort.y)
+        os.execv(sys.executable, [sys.executable, *sys.argv])  # start the case again, so that this is not in its peak
+    with np.load(path) as stored:
+        return stored["X"], stored["y"]
+
+
+def ready_matrices(**keys):
+    """884 subjects x 34,716 edges as .npy matrices: the first paper's size."""
+    X, y = arrays("Power")
+    if not (table := WORK / "power/people.csv").exists():
+        table.parent.mkdir(exist_ok=True)
+        for i, edges in enumerate(X):
+            np.save(table.with_name(f"s{i}.npy"), to_matrices(edges))
+        pd.DataFrame({"FILE_ID": [f"s{i}" for i in range(len(y))], "DX_GROUP": 2 - y}).to_csv(table)
+    return write_study("ready", table, {"matrices": str(table.with_name("{FILE_ID}.npy"))}, **keys)
+
+
+def load_matrices():
+    people = pd.read_csv(WORK / "power/people.csv")
+    return np.array([to_edges(np.load(WORK / f"power/{name}.npy")) for name in people["FILE_ID"]]), 2 - people["DX_GROUP"].to_numpy()

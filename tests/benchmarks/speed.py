@@ -1,0 +1,59 @@
+"""Time every stage beside the plain-library way and the floor set by this machine's matrix-product rate.
+
+python tests/benchmarks/speed.py [--only TEXT ...] [--out TABLE.csv]
+
+Each case runs in a process of its own, whose peak memory includes its workers'. Cases on ABIDE need
+$LEANCLIP_DATA. With --out, the rows of cases that are not run stay as they are.
+"""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+import cases
+import inputs
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    name = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.processor())
+    return f"{name}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", nargs="+", default=[""], help=f"from: {', '.join(cases.CASES)}")
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--work", type=Path, help="keep the generated inputs (about 8 GB) in this folder")
+    parser.add_argument("--case", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.case:
+        inputs.WORK = options.work
+        rows = list(cases.CASES[options.case]())
+        (options.work / "rows.json").write_text(json.dumps(rows, default=float))
+        sys.exit()
+    table = pd.read_csv(options.out) if options.out and options.out.exists() else pd.DataFrame({"case": []})
+    with tempfile.TemporaryDirectory() as scratch:
+        (work := (options.work or Path(scratch)).resolve()).mkdir(exist_ok=True)
+        for name in (name for name in cases.CASES if any(text in name for text in options.only)):
+            if "demo" not in name and "LEANCLIP_DATA" not in os.environ:
+                print(f"{name}: skipped, as LEANCLIP_DATA is not set")
+                continue
+            environment = os.environ | {"LEANCLIP_CACHE": str(work / "cache"), "TF_CPP_MIN_LOG_LEVEL": "3"}
+            subprocess.run([sys.executable, __file__, "--case", name, "--work", work], env=environment, check=True)
+            rows = pd.DataFrame(json.loads((work / "rows.json").read_text())).assign(case=name, machine=machine())
+            print(name, rows.drop(columns=["case", "machine"]).round(4).to_string(index=False), sep="\n", flush=True)
+            table = pd.concat([table[table["case"] != name], rows], ignore_index=True)
+            if options.out:
+                options.out.parent.mkdir(parents=True, exist_ok=True)
+                table.to_csv(options.out, index=False, float_format="%.4g")

@@ -1,0 +1,68 @@
+"""Run the chapters with papermill and build the book.
+
+python tools/book.py [STUDY]   builds in _build/, from copies, so tracked files stay as they are
+python tools/book.py --update  also stores the executed notebooks beside their scripts
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jupytext
+import nbformat
+import papermill
+
+ROOT = Path(__file__).parent.parent
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def execute(script: Path, target: Path, parameters: dict[str, object]) -> None:
+    """Run a chapter from its script, and keep only what does not change from run to run."""
+    notebook = jupytext.read(script)
+    notebook.metadata.kernelspec = KERNEL
+    nbformat.write(notebook, target)
+    done = papermill.execute_notebook(target, target, parameters, cwd=ROOT, progress_bar=False)
+    done.cells = [cell for cell in done.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+    done.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}, "jupytext": {"formats": "ipynb,py:percent"}}
+    for number, cell in enumerate(done.cells):
+        cell.id = f"cell-{number}"
+        cell.metadata = {key: value for key, value in cell.metadata.items() if value and key in ("tags", "mystnb")}
+    nbformat.write(nbformat.from_dict(done), target)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("study", nargs="?", default="demo")
+    parser.add_argument("--update", action="store_true")
+    parser.add_argument("--only", default="", help="run only chapters whose name holds this; reuse the rest")
+    options = parser.parse_args()
+    own = options.study != "demo"
+    if own and options.update:
+        parser.error("the stored notebooks are those of the demo")
+    if own and subprocess.run([sys.executable, "-m", "leanclip", "check", options.study]).returncode:
+        sys.exit(1)
+    build = ROOT / "_build" / "studies" / Path(options.study).stem if own else ROOT / "_build"
+    source = build / "source"
+    shutil.rmtree(source, ignore_errors=True)
+    for folder in ("book", "notebooks"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.py", ".*", "results"))
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copy(ROOT / name, source)
+    parameters = {"study": str(Path(options.study).resolve()) if own else "demo", "out": str(build / "results")}
+    for script in sorted((ROOT / "notebooks").glob(f"*{options.only}*.py")):
+        print(f"Running {script.stem}", flush=True)
+        execute(script, target := source / "notebooks" / f"{script.stem}.ipynb", {**parameters})
+        if options.update:
+            shutil.copy(target, script.with_suffix(".ipynb"))
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", source, "-W", "-n", "--keep-going", "-qq"]
+    if subprocess.run(command).returncode:
+        sys.exit(1)
+    shutil.rmtree(build / "html", ignore_errors=True)
+    shutil.move(source / "_build/html", build / "html")
+    print(f"The book: {build / 'html/index.html'}")
+
+
+if __name__ == "__main__":
+    main()
