@@ -77,11 +77,10 @@ def lean_masks(layers):
 def ffn_and_lean(X, y):
     """leanclip's default recipe over five folds. Returns the two mean AUCs."""
     import keras
-    from sklearn.metrics import roc_auc_score
-    from sklearn.model_selection import StratifiedKFold, train_test_split
-
     from leanclip.models.predictors import Network
     from leanclip.pruning.elimination import shrink
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold, train_test_split
 
     keras.utils.set_random_seed(0)
     aucs = []
@@ -114,4 +113,6 @@ def random_search(name, X, y, draws):
         unit = 1 / (2 * X.var(axis=0).sum())
         space["gamma"] = loguniform(0.01 * unit, 100 * unit)
     model = LogisticRegression(max_iter=1000) if name == "ridge" else SVC(kernel=name.removeprefix("svm_"))
-    return RandomizedSearchCV(model, space, n_iter=draws, cv=3, scoring="roc_auc", refit=False, random_state=0).fit(X, y)
+    return RandomizedSearchCV(model, space, n_iter=draws, cv=3, scoring="roc_auc", refit=False, random_state=0).fit(
+        X, y
+    )

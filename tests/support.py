@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from typer.testing import CliRunner
-
 from leanclip import load_cohort, load_study
 from leanclip.cli import app
+from typer.testing import CliRunner
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "leanclip"]

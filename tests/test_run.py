@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -11,10 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
-from support import COMMAND, cli, edit_table, tables_of
-
 from leanclip import Results, run_study
 from leanclip.evaluation import registry
+from support import COMMAND, cli, edit_table, tables_of
 
 WHOLE = {
     "people": {"site": "site"},
@@ -108,6 +108,14 @@ def test_out_harms_nothing(study, tmp_path):
     assert tables_of(out) == before
     run(study(decode=False), out)
     assert (out / "details/notes.txt").read_text() == "mine" and not (out / "edges.csv").exists()
+
+
+def test_the_same_text_beside_other_scans_is_another_study_unless_it_moved(study, folder, tmp_path):
+    run(study(), tmp_path / "out")
+    copy = shutil.copytree(folder, tmp_path / "copy") / "test.yml"
+    assert "another study" in cli("run", copy, "--out", tmp_path / "out").stderr
+    shutil.rmtree(folder)
+    assert cli("run", copy, "--out", tmp_path / "out", "--jobs", 1, "--no-report").exit_code == 0
 
 
 def test_workers_do_not_change_the_tables(study, tmp_path):

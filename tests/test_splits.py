@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import edit_table, read
-
 from leanclip import LeanclipError, load_study
 from leanclip.splits import hold_out, inner_folds, outer_splits, permute
+from support import edit_table, read
 
 
 def families(seed):
@@ -34,7 +33,11 @@ def test_permutations_move_subjects_and_families_within_strata(seed):
     table = pd.DataFrame({"y": y, "subject": subjects, "family": groups, "stratum": groups % 2})
     table["new"] = permute(y, subjects, groups, groups % 2, np.random.default_rng(seed))
     assert (table.groupby("subject")["new"].nunique() == 1).all() and (table["new"] != y).any()
-    counts = table.drop_duplicates("subject").groupby(["stratum", "family"]).agg(n=("y", "size"), y=("y", "sum"), new=("new", "sum"))
+    counts = (
+        table.drop_duplicates("subject")
+        .groupby(["stratum", "family"])
+        .agg(n=("y", "size"), y=("y", "sum"), new=("new", "sum"))
+    )
     for _, part in counts.groupby(["stratum", "n"]):
         assert sorted(part["y"]) == sorted(part["new"])
 

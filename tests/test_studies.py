@@ -4,9 +4,6 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import savemat
-from support import ROOT
-
 from leanclip import Results, load_cohort, load_study, run_study
 from leanclip.cohort.simulation import simulate
 from leanclip.connectome import pearson
@@ -14,6 +11,8 @@ from leanclip.evaluation.runner import Cell, _run_cells
 from leanclip.settings import SETTINGS
 from leanclip.splits import outer_splits
 from leanclip.study import Evaluation, Model
+from scipy.io import savemat
+from support import ROOT
 
 STUDIES = ROOT / "data/studies"
 
@@ -44,7 +43,9 @@ def test_the_authors_folders(power, tmp_path, monkeypatch):
 
 def test_rest_meta_mdd(power, tmp_path, monkeypatch):
     (folder := tmp_path / "rest-meta-mdd/ROISignals").mkdir(parents=True)
-    table = pd.DataFrame({"ID": [f"S1-{1 + i // 8}-{i:04d}" for i in range(16)], "Sex": [1, 2] * 8, "Age": [-9999, "[]", *range(20, 34)]})
+    table = pd.DataFrame(
+        {"ID": [f"S1-{1 + i // 8}-{i:04d}" for i in range(16)], "Sex": [1, 2] * 8, "Age": [-9999, "[]", *range(20, 34)]}
+    )
     with pd.ExcelWriter(folder.parent / "participants.xlsx") as book:
         table[:8].to_excel(book, sheet_name="MDD", index=False)
         table[8:].to_excel(book, sheet_name="Controls", index=False)
@@ -63,7 +64,9 @@ def test_adni(tmp_path, monkeypatch):
         (folder := tmp_path / "adni/preprocessed" / subject).mkdir(parents=True, exist_ok=True)
         volume = np.random.default_rng(i).standard_normal((19, 22, 17, 12), "f4")
         nibabel.save(nibabel.Nifti1Image(volume, affine), folder / f"{image}.nii.gz")
-    table = pd.DataFrame(rows, columns=["Image Data ID", "Subject", "Group"]).assign(Sex="F", Age=range(60, 78), Visit="v1")
+    table = pd.DataFrame(rows, columns=["Image Data ID", "Subject", "Group"]).assign(
+        Sex="F", Age=range(60, 78), Visit="v1"
+    )
     table.to_csv(tmp_path / "adni/images.csv", index=False)
     for name, millions, scans in (("adni-ad", 1.74, 11), ("adni-mci", 0.70, 10)):
         results, cohort = run_briefly(name, tmp_path, monkeypatch)
@@ -74,14 +77,21 @@ def test_adni(tmp_path, monkeypatch):
 def test_impac_runs_every_cell_of_the_grid(small, tmp_path, monkeypatch):
     monkeypatch.setenv("LEANCLIP_DATA", str(tmp_path))
     study, ids = load_study(STUDIES / "impac.yml"), [str(18281983803382534746 + i) for i in range(60)]
-    assert len(study.entries) == 11 * 15 + 7 + 1 and {(m.search.draws, m.search.folds) for m in study.models} == {(50, 3)}
+    assert len(study.entries) == 11 * 15 + 7 + 1 and {(m.search.draws, m.search.folds) for m in study.models} == {
+        (50, 3)
+    }
     for spec in (spec for spec in study.features.values() if spec.timeseries):
         for subject, runs in zip(ids, small.series, strict=True):
             path = study.file(spec.timeseries.format(subject_id=subject).replace("*", f"{subject}_task-Rest_confounds"))
             path.parent.mkdir(parents=True)
             np.savetxt(path, runs[0], delimiter=",")
-    people = small.participants.assign(subject_id=ids, asd=(small.participants["group"] == "patient").astype(int), select=[0, *[1] * 59])
-    tables = {"participants": people[["subject_id", "site", "sex", "age", "asd"]], "anatomy": small.anatomy.iloc[:, 1:].assign(subject_id=ids)}
+    people = small.participants.assign(
+        subject_id=ids, asd=(small.participants["group"] == "patient").astype(int), select=[0, *[1] * 59]
+    )
+    tables = {
+        "participants": people[["subject_id", "site", "sex", "age", "asd"]],
+        "anatomy": small.anatomy.iloc[:, 1:].assign(subject_id=ids),
+    }
     for name, table in (tables | dict.fromkeys(("anatomy_qc", "fmri_qc"), people[["subject_id", "select"]])).items():
         table.to_csv(tmp_path / f"impac/data/{name}.csv", index=False)
     # Each model keeps its ranges but draws once, and the slow ones run on one or two of the feature sets.
@@ -114,9 +124,13 @@ def test_committed_results_are_what_the_code_gives(data, name, models, subjects)
     cohort = load_cohort(study)
     split = outer_splits(cohort, study.evaluation)[0]
     cells = [Cell(split, entry, "nested") for entry in study.entries if entry.name in models]
-    first = committed.scores.query("protocol == 'nested' and repeat == 0 and fold == 0").set_index(["model", "features"])
+    first = committed.scores.query("protocol == 'nested' and repeat == 0 and fold == 0").set_index(
+        ["model", "features"]
+    )
     assert len(cohort) == subjects and len(cells) >= len(models)
     for cell, record in zip(cells, _run_cells(study, cohort, cells), strict=True):
         # Another CPU rounds differently, which can move a network's last epoch and CLIP's clusters.
         slack = 0.04 if cell.entry.name in ("ffn", "lean", "lean_clip", "recursive", "distilled") else 0.003
-        assert record["scores"]["auc"] == pytest.approx(first.loc[(cell.entry.name, cell.entry.features), "auc"], abs=slack)
+        assert record["scores"]["auc"] == pytest.approx(
+            first.loc[(cell.entry.name, cell.entry.features), "auc"], abs=slack
+        )

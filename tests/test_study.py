@@ -1,7 +1,6 @@
 import pytest
-from support import ROOT, SCANS, write_study
-
 from leanclip import LeanclipError, load_study
+from support import ROOT, SCANS, write_study
 
 TWO = {"a": SCANS, "b": {"tables": "t.tsv"}}
 
@@ -51,7 +50,11 @@ def test_values_stay_as_typed(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("models: [a]\nmodels: [b]", "line 2: the key 'models' appears twice"), ("", "not a study"), ("a:\n\tb: 1", "line 2")],
+    [
+        ("models: [a]\nmodels: [b]", "line 2: the key 'models' appears twice"),
+        ("", "not a study"),
+        ("a:\n\tb: 1", "line 2"),
+    ],
 )
 def test_broken_yaml(tmp_path, text, message):
     (tmp_path / "s.yml").write_text(text)

@@ -18,14 +18,18 @@ ROOT = Path(__file__).parent.parent
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-def execute(script: Path, target: Path, parameters: dict[str, object]) -> None:
+def execute(script: Path, target: Path, parameters: dict[str, str]) -> None:
     """Run a chapter from its script, and keep only what does not change from run to run."""
     notebook = jupytext.read(script)
     notebook.metadata.kernelspec = KERNEL
     nbformat.write(notebook, target)
     done = papermill.execute_notebook(target, target, parameters, cwd=ROOT, progress_bar=False)
     done.cells = [cell for cell in done.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
-    done.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}, "jupytext": {"formats": "ipynb,py:percent"}}
+    done.metadata = {
+        "kernelspec": KERNEL,
+        "language_info": {"name": "python"},
+        "jupytext": {"formats": "ipynb,py:percent"},
+    }
     for number, cell in enumerate(done.cells):
         cell.id = f"cell-{number}"
         cell.metadata = {key: value for key, value in cell.metadata.items() if value and key in ("tags", "mystnb")}
@@ -53,10 +57,18 @@ def main() -> None:
     parameters = {"study": str(Path(options.study).resolve()) if own else "demo", "out": str(build / "results")}
     for script in sorted((ROOT / "notebooks").glob(f"*{options.only}*.py")):
         print(f"Running {script.stem}", flush=True)
-        execute(script, target := source / "notebooks" / f"{script.stem}.ipynb", {**parameters})
+        execute(script, target := source / "notebooks" / f"{script.stem}.ipynb", parameters)
         if options.update:
             shutil.copy(target, script.with_suffix(".ipynb"))
-    command = [Path(sys.executable).with_name("jupyter-book"), "build", source, "-W", "-n", "--keep-going", "-qq"]
+    command = [
+        str(Path(sys.executable).with_name("jupyter-book")),
+        "build",
+        str(source),
+        "-W",
+        "-n",
+        "--keep-going",
+        "-qq",
+    ]
     if subprocess.run(command).returncode:
         sys.exit(1)
     shutil.rmtree(build / "html", ignore_errors=True)

@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-
 from leanclip import LeanclipError, Results, run_study
 
 ROOT = Path(__file__).parent.parent
@@ -33,7 +32,9 @@ def export(results: Results, target: Path) -> None:
             ends = results.edges.head(100)[["region_a", "region_b"]].to_numpy().ravel()
             table = table[table["top"] | table["region"].isin(ends)]
         (target / name).parent.mkdir(parents=True, exist_ok=True)
-        table.to_csv(target / name, index=False, float_format="%.7g" if name in ("scores.csv", "summary.csv") else "%.4g")
+        table.to_csv(
+            target / name, index=False, float_format="%.7g" if name in ("scores.csv", "summary.csv") else "%.4g"
+        )
     private = ("files", "study_file", "outputs", "fingerprint")
     manifest = {key: value for key, value in results.manifest.items() if key not in private}
     (target / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")

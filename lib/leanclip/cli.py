@@ -18,9 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-StudyFile = Annotated[
-    str, typer.Argument(metavar="STUDY", help="A study file, or demo for the built-in simulated study.")
-]
+StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or demo for the simulated one.")]
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The model folder of a run whose study has keep:.")]
 
 
@@ -41,9 +39,8 @@ def _plain_errors(most: int | None = 8) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        _say(
-            f"Error: {error.strerror or error}{f' ({error.filename})' if error.filename else ''}. Finished work is kept."
-        )
+        where = f" ({error.filename})" if error.filename else ""
+        _say(f"Error: {error.strerror or error}{where}. Finished work is kept.")
     except (MemoryError, BrokenExecutor):
         _say("Error: memory ran out, or a worker was stopped. Finished work is kept: run again with fewer --jobs.")
     else:

@@ -30,7 +30,9 @@ _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
 def _machine_cores() -> int:
     from joblib import cpu_count
 
-    return int(cpu_count())
+    # A scheduler, or joblib in its workers, says through this variable how many of the cores are ours.
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(int(cpu_count()), int(allowed))) if allowed.isdigit() else int(cpu_count())
 
 
 def cores() -> int:
@@ -90,6 +92,7 @@ def spread(
         import dask
 
         # Data in the graph, unlike scattered data, outlives the worker that held it.
+        warnings.filterwarnings("ignore", "Sending large graph")
         data = client.compute(dask.delayed(shared, traverse=False, pure=False))
         futures = [client.submit(_task, function, data, item, 1, pure=False) for item in items]
         yield from (future.result() for future in futures)

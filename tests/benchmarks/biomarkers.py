@@ -7,8 +7,6 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from rich.progress import Progress
-
 from leanclip import compute
 from leanclip.cohort.data import Cohort, Source
 from leanclip.cohort.simulation import simulate
@@ -17,6 +15,7 @@ from leanclip.decoding.biomarkers import decode
 from leanclip.evaluation.store import Store
 from leanclip.evaluation.work import Work
 from leanclip.study import Study
+from rich.progress import Progress
 
 SCENARIOS = {
     "planted": {"subjects": 200, "regions": 60, "edges": 20, "effect": 0.8},

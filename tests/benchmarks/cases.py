@@ -1,4 +1,4 @@
-"""What is timed. Each case yields rows: stage, size, interface, seconds, peak_gb, plain, plain_seconds, floor_seconds."""
+"""What is timed. Each case yields rows of the table."""
 
 import shutil
 import tempfile
@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 
 import inputs
+import leanclip
 import numpy as np
 import plain
 from inputs import arrays, command, flops, measure, seconds
-
-import leanclip
 from leanclip import compute, settings
 from leanclip.connectome import pearson, unit_columns
 from leanclip.models import networks
@@ -43,7 +42,14 @@ def reading(size):
     simple, note = simple * len(files) / len(sample), f"plain: scaled from {len(sample)} files"
     del cohort
     yield row("reading text, first time", size, cold, "loadtxt, corrcoef", simple, note=note)
-    yield row("reading text, cached", size, measure(lambda: leanclip.load_cohort(study))[1], "loadtxt, corrcoef", simple, note=note)
+    yield row(
+        "reading text, cached",
+        size,
+        measure(lambda: leanclip.load_cohort(study))[1],
+        "loadtxt, corrcoef",
+        simple,
+        note=note,
+    )
     yield row("check, cached", size, command("check", path))
     series = [np.loadtxt(file) for file in sample]
     series = [s for s in series if s.std(axis=0).all()]
@@ -51,7 +57,14 @@ def reading(size):
     with compute.limit(1):
         measured = measure(lambda: [pearson(s) for s in series])[1]
     operations = sum(len(s) * s.shape[1] ** 2 for s in series)
-    yield row("Pearson connectomes", size, measured, "corrcoef", seconds(lambda: [np.corrcoef(s.T).shape for s in series]), operations)
+    yield row(
+        "Pearson connectomes",
+        size,
+        measured,
+        "corrcoef",
+        seconds(lambda: [np.corrcoef(s.T).shape for s in series]),
+        operations,
+    )
     X = np.array([pearson(s) for s in series])
     measured, simple = measure(lambda: leanclip.TangentConnectome().fit_transform(X))[1], None
     if size != "10 x ABIDE":
@@ -88,7 +101,11 @@ def network_stages(size):
     fitted = measure(lambda: [fit_layer(layer) for layer in scores])[1]
     if small:  # importing is not part of their time
         plain.lean_masks(plain.salience(network, X[:40], y[:40])[1:])
-    simple = [seconds(lambda: plain.salience(network, X, y)), seconds(lambda: plain.lean_masks(scores))] if small else [None] * 2
+    simple = (
+        [seconds(lambda: plain.salience(network, X, y)), seconds(lambda: plain.lean_masks(scores))]
+        if small
+        else [None] * 2
+    )
     yield row("DeepLIFT", size, lifted, simple[0] and "deeplift", simple[0], 8 * int(y.sum()) * X.shape[1] * 50)
     yield row("LEAN's fits", size, fitted, simple[1] and "powerlaw", simple[1])
 
@@ -96,7 +113,10 @@ def network_stages(size):
 def clip(size, compare=False):
     if size == "dense, 76,636 simulated edges":
         rng = np.random.default_rng(0)
-        X = rng.standard_normal((884, 76_636), np.float32) + rng.standard_normal((884, 100), np.float32)[:, rng.integers(100, size=76_636)] / 2
+        X = (
+            rng.standard_normal((884, 76_636), np.float32)
+            + rng.standard_normal((884, 100), np.float32)[:, rng.integers(100, size=76_636)] / 2
+        )
         X += rng.standard_normal((884, 1), np.float32) * rng.uniform(0.3, 1.1, 76_636).astype(np.float32)
     else:
         X = arrays(size)[0]
@@ -109,7 +129,10 @@ def clip(size, compare=False):
         name, simple = "corrcoef, eigs, SpectralClustering", slow["seconds"]
     elif size in ("Power", "CC400"):
         unit = np.ascontiguousarray(unit_columns(X)[0].T)
-        name, simple = "bare float32 products, upper triangle", seconds(lambda: [(unit[i : i + 1024] @ unit[i:].T).shape for i in range(0, len(unit), 1024)])
+        name, simple = (
+            "bare float32 products, upper triangle",
+            seconds(lambda: [(unit[i : i + 1024] @ unit[i:].T).shape for i in range(0, len(unit), 1024)]),
+        )
     size = {"Power": "sparse, 34,716 edges", "CC400": "sparse, 76,636 edges"}.get(size, size)
     yield row("CLIP", size, measured, name, simple, len(X) * X.shape[1] ** 2, note)
 
@@ -122,7 +145,7 @@ def models(size):
     names = [name for name in settings.SETTINGS if name not in ("covariates", "stack", "lean_clip_inputs")]
     compute.load_keras()
     for name in names if size != "10 x ABIDE" else ["naive_bayes", "extra_trees", "ffn"]:
-        capped = size != "demo" and name in ("brainnetcnn", "cnn", "lstm") or size == "10 x ABIDE" and name == "ffn"
+        capped = (size != "demo" and name in ("brainnetcnn", "cnn", "lstm")) or (size == "10 x ABIDE" and name == "ffn")
         spec = Model(model=name, **{"max_epochs": 3} if capped else {})
         with compute.limit(1):
             measured = measure(partial(fit_design, spec, Design(X, y, np.arange(len(y)), 0), settings.Clip()))[1]
@@ -138,7 +161,14 @@ def searches():
         with compute.limit():
             measured = measure(partial(fit_design, spec, Design(X, y, np.arange(827), 0), settings.Clip()))[1]
         simple = seconds(partial(plain.random_search, name, X, y, draws)) * 50 / draws
-        yield row(f"50-draw search: {name}", "ABIDE", measured, "RandomizedSearchCV", simple, note=f"plain: scaled from {draws} of the draws")
+        yield row(
+            f"50-draw search: {name}",
+            "ABIDE",
+            measured,
+            "RandomizedSearchCV",
+            simple,
+            note=f"plain: scaled from {draws} of the draws",
+        )
 
 
 def end_to_end():
@@ -159,24 +189,38 @@ def workers():
     path = inputs.study("ABIDE", models=["ffn", "lean", "ridge"], evaluation={"folds": 5, "repeats": 2})
     command("check", path)
     folders = fresh(), fresh()
-    one, two = (command("run", path, "--no-report", "--jobs", jobs, "--out", out) for jobs, out in zip((1, 2), folders, strict=True))
+    one, two = (
+        command("run", path, "--no-report", "--jobs", jobs, "--out", out)
+        for jobs, out in zip((1, 2), folders, strict=True)
+    )
     same = len({(out / "predictions.csv").read_bytes() for out in folders}) == 1
-    yield row("two workers", "ABIDE, 10 folds", two, "one worker", one["seconds"], note=f"predictions {'identical' if same else 'DIFFER'}")
+    yield row(
+        "two workers",
+        "ABIDE, 10 folds",
+        two,
+        "one worker",
+        one["seconds"],
+        note=f"predictions {'identical' if same else 'DIFFER'}",
+    )
     yield row("rerun of a finished study", "ABIDE, 10 folds", command("run", path, "--no-report", "--out", folders[0]))
 
 
 def decoding(size):
-    from rich.progress import Progress
-
     from leanclip.decoding.biomarkers import decode
     from leanclip.evaluation.store import Store
     from leanclip.evaluation.work import Work
     from leanclip.report.page import render
     from leanclip.study import Decode, Evaluation
+    from rich.progress import Progress
 
     study = leanclip.load_study(inputs.study(size))
     name = next(iter(study.features))
-    changes = {"models": (Model(model="ffn", features=name),), "primary": None, "keep": None, "evaluation": Evaluation(folds=2, repeats=1)}
+    changes = {
+        "models": (Model(model="ffn", features=name),),
+        "primary": None,
+        "keep": None,
+        "evaluation": Evaluation(folds=2, repeats=1),
+    }
     tested = study.model_copy(update=changes | {"decode": Decode(model="ffn", permutations=19)})
     work = Work(tested, leanclip.load_cohort(study), Store(None), Progress(disable=True))
     yield row("19 permutations of ffn", size, measure(lambda: decode(work, []))[1])
@@ -185,10 +229,18 @@ def decoding(size):
 
 
 def commands():
-    yield row("start-up (--help)", "demo", command("--help") | {"seconds": np.median([command("--help")["seconds"] for _ in range(5)])})
+    yield row(
+        "start-up (--help)",
+        "demo",
+        command("--help") | {"seconds": np.median([command("--help")["seconds"] for _ in range(5)])},
+    )
     yield row("whole demo", "demo", command("run", "demo", "--out", out := fresh()))
     yield row("rerun of a finished study", "demo", command("run", "demo", "--out", out))
-    yield row("predict one scan", "demo", command("predict", out / "model", inputs.study("demo").with_name("scans") / "sub-001_run-1.tsv"))
+    yield row(
+        "predict one scan",
+        "demo",
+        command("predict", out / "model", inputs.study("demo").with_name("scans") / "sub-001_run-1.tsv"),
+    )
 
 
 CASES = {
@@ -197,7 +249,11 @@ CASES = {
     "end to end": end_to_end,
     "workers": workers,
     "searches": searches,
-    **{f"{case.__name__} on {size}": partial(case, size) for case in (reading, network_stages, models) for size in SIZES},
+    **{
+        f"{case.__name__} on {size}": partial(case, size)
+        for case in (reading, network_stages, models)
+        for size in SIZES
+    },
     **{f"decoding on {size}": partial(decoding, size) for size in SIZES[:2]},
     **{f"clip on {size}": partial(clip, size, size in SIZES[:2]) for size in (*SIZES, "Power", "CC400")},
     "clip, dense and large": partial(clip, "dense, 76,636 simulated edges"),

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import psutil
 import yaml
-
 from leanclip import load_cohort, load_study
 from leanclip.cohort.simulation import study_file
 from leanclip.connectome import to_edges, to_matrices
@@ -92,9 +91,15 @@ def study(size, **keys):
     """demo; ABIDE (CC200); CC400; Power (its first 264 regions); or 10 x ABIDE, by resampling each scan's volumes."""
     if size == "demo":
         return study_file("demo")
-    table, folder, name = _real("cc400", "filt_global") if size in ("CC400", "Power") else _real("cc200", "nofilt_noglobal")
+    table, folder, name = (
+        _real("cc400", "filt_global") if size in ("CC400", "Power") else _real("cc200", "nofilt_noglobal")
+    )
     if size == "10 x ABIDE":
-        people, large, rng = pd.read_csv(table).query("FILE_ID != 'no_filename'"), WORK / "large", np.random.default_rng(0)
+        people, large, rng = (
+            pd.read_csv(table).query("FILE_ID != 'no_filename'"),
+            WORK / "large",
+            np.random.default_rng(0),
+        )
         if not (table := large / "people.csv").exists():
             large.mkdir(exist_ok=True)
             for subject in people["FILE_ID"]:
@@ -132,4 +137,6 @@ def ready_matrices(**keys):
 
 def load_matrices():
     people = pd.read_csv(WORK / "power/people.csv")
-    return np.array([to_edges(np.load(WORK / f"power/{name}.npy")) for name in people["FILE_ID"]]), 2 - people["DX_GROUP"].to_numpy()
+    return np.array([to_edges(np.load(WORK / f"power/{name}.npy")) for name in people["FILE_ID"]]), 2 - people[
+        "DX_GROUP"
+    ].to_numpy()

@@ -5,24 +5,27 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SCANS, cli, edit_table, read, write_study
-
 from leanclip import LeanclipError
 from leanclip.cohort import limits, tables
 from leanclip.cohort.patterns import Pattern
+from support import SCANS, cli, edit_table, read, write_study
 
 FULL = {"site": "site", "covariates": ["age", "sex", "mean_fd"]}
 
 
 def shout(table):
-    return table.assign(group=[f" {g.upper()} " if i % 2 else g for i, g in enumerate(table["group"])]).rename(columns=str.title)
+    return table.assign(group=[f" {g.upper()} " if i % 2 else g for i, g in enumerate(table["group"])]).rename(
+        columns=str.title
+    )
 
 
 MESSY = {
     "semicolons.csv": lambda t, p: t.to_csv(p, sep=";", decimal=",", index=False),
     "windows.csv": lambda t, p: t.to_csv(p, index=False, encoding="utf-8-sig", lineterminator="\r\n"),
     "case.csv": lambda t, p: shout(t).to_csv(p, index=False),
-    "title.csv": lambda t, p: p.write_text("Cohort, final; v2\n\n" + t.to_csv(index=False).replace("\n", "\n,,,,,\n", 5)),
+    "title.csv": lambda t, p: p.write_text(
+        "Cohort, final; v2\n\n" + t.to_csv(index=False).replace("\n", "\n,,,,,\n", 5)
+    ),
     "reversed.tsv": lambda t, p: t[::-1].to_csv(p, sep="\t"),
     "twice.csv": lambda t, p: pd.concat([t, t[:3]]).to_csv(p, index=False),
     "book.xlsx": lambda t, p: t.to_excel(p, startrow=2, index=False),
@@ -96,7 +99,11 @@ def test_ids_are_text_and_may_lack_leading_zeros(tmp_path):
     for name in ("18281983803382534746", "18281983803382534747", "0010001"):
         (tmp_path / f"rest{name}.1D").touch()
     files, strays = Pattern(tmp_path, "rest{id}.1D").match(tables.read_table(tmp_path / "t.csv", "id"))
-    assert [names[0][4:-3] for names in files] == ["18281983803382534746", "18281983803382534747", "0010001"] and not strays
+    assert [names[0][4:-3] for names in files] == [
+        "18281983803382534746",
+        "18281983803382534747",
+        "0010001",
+    ] and not strays
 
 
 def cut(path, share):
@@ -118,10 +125,27 @@ SCAN = "scans/sub-007_run-1.tsv"
         (lambda f: (f / SCAN).write_bytes(b"\x89\xff\x00"), {}, "not UTF-8"),
         (lambda f: narrow(f / SCAN), {}, "sub-007_run-1.tsv has 11 regions; the other 71 scans have 12."),
         (lambda f: cut(f / "participants.tsv", 0.5), {}, "cut short"),
-        (lambda f: [(f / SCAN).rename(f / "scans/sub-007_task-rest.tsv"), (f / "scans/sub-008_run-1.tsv").rename(f / "scans/sub-008_task-nback.tsv")], {}, "mixes task-nback, task-rest"),
+        (
+            lambda f: [
+                (f / SCAN).rename(f / "scans/sub-007_task-rest.tsv"),
+                (f / "scans/sub-008_run-1.tsv").rename(f / "scans/sub-008_task-nback.tsv"),
+            ],
+            {},
+            "mixes task-nback, task-rest",
+        ),
         (lambda f: edit_table(f / "participants.tsv", lambda t: t.assign(group="control")), {}, "one class"),
-        (lambda f: edit_table(f / "participants.tsv", lambda t: t.assign(age=["9 y", *t["age"][1:]])), {"people": FULL}, "line 2: '9 y'"),
+        (
+            lambda f: edit_table(f / "participants.tsv", lambda t: t.assign(age=["9 y", *t["age"][1:]])),
+            {"people": FULL},
+            "line 2: '9 y'",
+        ),
         (lambda f: None, {"people": {"include": {"group": "control"}}}, "Only one class"),
+        (
+            lambda f: (f / SCAN).write_text("#DIV/0!,2,3,4,5,6,7\n" + "0.1,0.5,0.2,0.1,0,1,1\n" * 30),
+            {},
+            "'#DIV/0!' is not",
+        ),
+        (lambda f: edit_table(f / "participants.tsv", lambda t: t.assign(age="n/a")), {"people": FULL}, "is empty"),
         (lambda f: None, {"people": {"label": "grop"}}, "Did you mean 'group'"),
         (lambda f: None, {"evaluation": {"folds": 40}}, "needs at least 40"),
         (lambda f: None, {"people": FULL, "evaluation": {"split": "site"}}, "only 4 sites"),
@@ -129,7 +153,7 @@ SCAN = "scans/sub-007_run-1.tsv"
         (lambda f: None, {"scans": {"regions": "power264"}}, "describes 264 regions, but the scans have 12"),
         (lambda f: None, {"features": {"a": {"tables": "participants.tsv"}}}, "holds the label"),
     ],
-)  # fmt: skip
+)
 def test_faults_give_one_paragraph_and_no_traceback(folder, study, tmp_path, spoil, changes, message):
     spoil(folder)
     result = cli("run", study(**changes), "--out", tmp_path / "out")
@@ -145,9 +169,16 @@ def test_check_reports_all_problems_at_once(folder, study):
 
 
 def test_check_names_confounds(folder, study):
-    edit_table(folder / "participants.tsv", lambda t: t.assign(site=np.where((t["group"] == "control") & (t.index > 20), "X", "Y")))
+    edit_table(
+        folder / "participants.tsv",
+        lambda t: t.assign(site=np.where((t["group"] == "control") & (t.index > 20), "X", "Y")),
+    )
     printed = cli("check", study(people=FULL)).stdout
-    assert "site PREDICTS the label" in printed and "sex shows no clear tie" in printed and "no AUC of their own: X" in printed
+    assert (
+        "site PREDICTS the label" in printed
+        and "sex shows no clear tie" in printed
+        and "no AUC of their own: X" in printed
+    )
 
 
 def test_too_little_memory_is_refused_before_any_fit(study, tmp_path, monkeypatch):
@@ -174,8 +205,12 @@ def test_thousands_or_decimals_is_not_guessed(tmp_path):
 @pytest.mark.real
 @pytest.mark.parametrize(
     ("name", "key", "number"),
-    [("adhd200/NYU_phenotypic.csv", "ScanDir ID", "Full4 IQ"), ("adhd200/allSubs_testSet_phenotypic_dx.csv", "ID", "Age"), ("bids/participants.tsv", "participant_id", "rest")],
-)  # fmt: skip
+    [
+        ("adhd200/NYU_phenotypic.csv", "ScanDir ID", "Full4 IQ"),
+        ("adhd200/allSubs_testSet_phenotypic_dx.csv", "ID", "Age"),
+        ("bids/participants.tsv", "participant_id", "rest"),
+    ],
+)
 def test_real_participant_tables(data, name, key, number):
     table = tables.read_table(data / "formats" / name, key)
     plain = pd.read_csv(data / "formats" / name, sep=None, engine="python", dtype={key: str}, na_values=["-999"])

@@ -8,9 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from support import cli
-
 from leanclip.cohort import downloads
+from support import cli
 
 
 @pytest.fixture
@@ -36,7 +35,9 @@ def server(monkeypatch):
     shipped = {name: url for name, (_, url) in downloads.registry().items()}
     for name, url in shipped.items():
         files[url.removeprefix("https:/")] = archive.getvalue() if name.endswith(".zip") else name.encode()
-    listed = {name: (hashlib.sha256(files[url.removeprefix("https:/")]).hexdigest(), url) for name, url in shipped.items()}
+    listed = {
+        name: (hashlib.sha256(files[url.removeprefix("https:/")]).hexdigest(), url) for name, url in shipped.items()
+    }
     monkeypatch.setattr(downloads, "registry", lambda: listed)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:
         threading.Thread(target=listening.serve_forever, daemon=True).start()

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import savemat
-from support import read, write_study
-
 from leanclip import LeanclipError
 from leanclip.cohort.scans import Reader
 from leanclip.connectome import pearson, to_edges, to_matrices
 from leanclip.errors import Problems
 from leanclip.study import Reading
+from scipy.io import savemat
+from support import read, write_study
 
 NAMES = [f"Area {letter}" for letter in "ABCDEFGHIJKL"]
 
@@ -58,20 +57,38 @@ SERIES = {
     "giga": ("tsv", lambda p, s: pd.DataFrame(s).to_csv(p, sep="\t", index=False), {}),
     "pandas": ("csv", lambda p, s: pd.DataFrame(s).to_csv(p), {}),
     "clock": ("csv", lambda p, s: named(s).set_index(np.arange(60) * 0.72).to_csv(p, index_label="time"), {}),
-    "R": ("txt", lambda p, s: pd.DataFrame(s).add_prefix("V").rename(index=lambda i: f"t{i}").to_csv(p, sep=" ", index_label=False), {}),
+    "R": (
+        "txt",
+        lambda p, s: (
+            pd.DataFrame(s).add_prefix("V").rename(index=lambda i: f"t{i}").to_csv(p, sep=" ", index_label=False)
+        ),
+        {},
+    ),
     "xcpd": ("tsv", lambda p, s: named(s).to_csv(p, sep="\t", index=False), {}),
-    "cpac": ("1D", lambda p, s: np.savetxt(p, s, delimiter="\t", header="\t".join(f"#{i}" for i in range(1, 13)), comments=""), {}),
+    "cpac": (
+        "1D",
+        lambda p, s: np.savetxt(p, s, delimiter="\t", header="\t".join(f"#{i}" for i in range(1, 13)), comments=""),
+        {},
+    ),
     "numpy header": ("csv", lambda p, s: np.savetxt(p, s, delimiter=",", header="made by a script"), {}),
     "athena": ("1D", athena, {}),
     "messy": ("csv", messy, {}),
-    "decimal commas and spaces": ("txt", lambda p, s: pd.DataFrame(s).to_csv(p, sep=" ", decimal=",", header=False, index=False), {}),
+    "decimal commas and spaces": (
+        "txt",
+        lambda p, s: pd.DataFrame(s).to_csv(p, sep=" ", decimal=",", header=False, index=False),
+        {},
+    ),
     "shuffled regions": ("csv", shuffled, {}),
     "rows stated": ("netts", lambda p, s: np.savetxt(p, s.T), {"orientation": "regions_by_time"}),
     "rows counted": ("csv", lambda p, s: np.savetxt(p, s.T, delimiter=","), {"regions": "regions.tsv"}),
     "rows named": ("csv", lambda p, s: named(s).T.to_csv(p), {}),
     "dpabi": ("mat", lambda p, s: savemat(p, {"ROISignals": s}), {}),
-    "several atlases": ("mat", lambda p, s: savemat(p, {"ROISignals": np.hstack([s[::-1, :5], s, s])}), {"columns": "6-17"}),
-}  # fmt: skip
+    "several atlases": (
+        "mat",
+        lambda p, s: savemat(p, {"ROISignals": np.hstack([s[::-1, :5], s, s])}),
+        {"columns": "6-17"},
+    ),
+}
 MATRICES = {
     "npy": ("npy", lambda p, s: np.save(p, corr(s)), {}),
     "zero diagonal": ("txt", lambda p, s: np.savetxt(p, corr(s, 0)), {}),
@@ -81,10 +98,14 @@ MATRICES = {
     "fisher stated": ("npy", lambda p, s: np.save(p, corr(s, 0, True)), {"values": "z"}),
     "giga": ("tsv", lambda p, s: pd.DataFrame(corr(s, 0.9)).to_csv(p, sep="\t", index=False), {}),
     "pandas": ("csv", lambda p, s: pd.DataFrame(corr(s)).to_csv(p), {}),
-    "xcpd": ("tsv", lambda p, s: named(corr(s, np.nan), True).to_csv(p, sep="\t", index_label="Node", na_rep="n/a"), {}),
+    "xcpd": (
+        "tsv",
+        lambda p, s: named(corr(s, np.nan), True).to_csv(p, sep="\t", index_label="Node", na_rep="n/a"),
+        {},
+    ),
     "blank diagonal": ("csv", lambda p, s: pd.DataFrame(corr(s, np.nan)).to_csv(p, header=False, index=False), {}),
     "conn": ("mat", conn, {}),
-}  # fmt: skip
+}
 
 
 def rewrite(small, folder, kind, suffix, writer, keys):
@@ -110,10 +131,20 @@ def test_every_format_gives_the_same_connectomes(small, folder, kind, name):
         ("matrices", lambda p, s: np.save(p, s), "use timeseries"),
         ("matrices", lambda p, s: np.save(p, s[:12]), "not symmetric"),
         ("matrices", lambda p, s: np.save(p, 3 * np.cov(s.T)), "covariances"),
-        ("matrices", lambda p, s: np.save(p, np.array([{"a": 1}]), allow_pickle=True), "Pickled objects are never read"),
-        ("timeseries", lambda p, s: np.save(p, np.ones((1400, 1300), bool) * np.arange(1300, dtype="i2")) if "001" in p.name else None, "limits are 3 and 1,200"),
+        (
+            "matrices",
+            lambda p, s: np.save(p, np.array([{"a": 1}]), allow_pickle=True),
+            "Pickled objects are never read",
+        ),
+        (
+            "timeseries",
+            lambda p, s: (
+                np.save(p, np.ones((1400, 1300), bool) * np.arange(1300, dtype="i2")) if "001" in p.name else None
+            ),
+            "limits are 3 and 1,200",
+        ),
     ],
-)  # fmt: skip
+)
 def test_ambiguous_or_wrong_files_name_the_cause(small, folder, kind, writer, message):
     with pytest.raises(LeanclipError, match=message):
         read(rewrite(small, folder, kind, "npy", writer, {}))
@@ -121,7 +152,9 @@ def test_ambiguous_or_wrong_files_name_the_cause(small, folder, kind, writer, me
 
 def test_fisher_z_is_recognised_by_values_beyond_one(small, folder):
     cohort = read(rewrite(small, folder, "matrices", "npy", lambda p, s: np.save(p, 2 * corr(s, 0)), {}))
-    np.testing.assert_allclose(cohort.sources["edges"].values[0], np.tanh(2 * to_edges(corr(small.series[0][0]))), atol=1e-6)
+    np.testing.assert_allclose(
+        cohort.sources["edges"].values[0], np.tanh(2 * to_edges(corr(small.series[0][0]))), atol=1e-6
+    )
 
 
 def test_censored_volumes_are_skipped_and_flat_regions_are_missing(small):
@@ -155,9 +188,14 @@ def test_text_is_parsed_once_and_again_when_it_changes(folder, study, monkeypatc
         ("formats/athena/*.1D", "timeseries", {}, lambda p: pd.read_csv(p, sep="\t").iloc[:, 2:].corr()),
         ("formats/giga*/*timeseries.tsv", "timeseries", {}, lambda p: pd.read_csv(p, sep="\t").corr()),
         ("formats/giga*/*relmat.tsv", "matrices", {}, lambda p: pd.read_csv(p, sep="\t")),
-        ("formats/regions*/*.csv", "timeseries", {"orientation": "regions_by_time"}, lambda p: np.corrcoef(np.loadtxt(p, delimiter=","))),
+        (
+            "formats/regions*/*.csv",
+            "timeseries",
+            {"orientation": "regions_by_time"},
+            lambda p: np.corrcoef(np.loadtxt(p, delimiter=",")),
+        ),
     ],
-)  # fmt: skip
+)
 def test_real_files(data, pattern, kind, how, plain):
     path = next(data.glob(pattern))
     scan = Reader(kind, Reading(**how)).read([path], Problems())[path]

@@ -2,12 +2,11 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
-from support import read, write_study
-
 from leanclip import LeanclipError, load_model, run_study
 from leanclip.cohort import scans
 from leanclip.cohort.regions import power264
 from leanclip.connectome import pearson, to_matrices
+from support import read, write_study
 
 AFFINE = np.diag([4.0, 4.0, 4.0, 1.0])
 NAME = "{participant_id}_task-rest_space-MNI_desc-preproc_bold.nii.gz"
@@ -23,9 +22,13 @@ def images(small, folder):
     for i, subject in enumerate(small.participants["participant_id"][:16]):
         motion = np.random.default_rng(i).standard_normal((60, 6))
         series = small.series[i][0] + 3 * motion[:, :1]
-        nibabel.save(nibabel.Nifti1Image(series.T[labels - 1].astype("f4"), AFFINE), folder / NAME.format(participant_id=subject))
+        nibabel.save(
+            nibabel.Nifti1Image(series.T[labels - 1].astype("f4"), AFFINE), folder / NAME.format(participant_id=subject)
+        )
         columns = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
-        pd.DataFrame(motion, columns=columns).to_csv(folder / f"{subject}_task-rest_desc-confounds_timeseries.tsv", sep="\t", index=False)
+        pd.DataFrame(motion, columns=columns).to_csv(
+            folder / f"{subject}_task-rest_desc-confounds_timeseries.tsv", sep="\t", index=False
+        )
     return lambda keep=None, **keys: write_study(folder, features={"edges": {"images": NAME} | keys}, keep=keep)
 
 

@@ -1,22 +1,30 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import edit_table, read
-
 from leanclip import run_study
 from leanclip.decoding import null, stability
 from leanclip.report.answers import which
+from support import edit_table, read
 
 
 @pytest.mark.parametrize("model", ["ridge", "ffn", "lean", "lasso"])
 def test_planted_edges_come_first_with_their_direction(small, study, tmp_path, model):
     decode = {"model": model, "permutations": 19, "top": 0.1}
-    path = study(people={"site": "site", "covariates": "mean_fd"}, scans={"regions": "regions.tsv"}, models=[model], decode=decode)
+    path = study(
+        people={"site": "site", "covariates": "mean_fd"},
+        scans={"regions": "regions.tsv"},
+        models=[model],
+        decode=decode,
+    )
     results = run_study(path, tmp_path / "out", jobs=1, report=False)
     found = results.edges.head(6).merge(small.planted)
     assert len(found) >= 3 and found["p_fwer"].min() == 0.05 and found["frequency"].max() == 1
     assert len(results.edges) == 66 and results.edges["salience"].is_monotonic_decreasing
-    ends = pd.concat([results.edges.groupby(end)["salience"].sum() for end in ("region_a", "region_b")]).groupby(level=0).sum()
+    ends = (
+        pd.concat([results.edges.groupby(end)["salience"].sum() for end in ("region_a", "region_b")])
+        .groupby(level=0)
+        .sum()
+    )
     np.testing.assert_allclose(results.regions.set_index("region")["salience"].sort_index(), ends, atol=1e-5)
     assert results.regions["name"].str.contains(r" [LR]$|Vermis").all() and results.regions["top"].sum() == 1
 
@@ -24,9 +32,15 @@ def test_planted_edges_come_first_with_their_direction(small, study, tmp_path, m
 def test_a_declared_confound_gives_no_finding_and_an_undeclared_one_does(study, folder, tmp_path):
     # The planted difference now belongs to the site, and the label only goes along with the site.
     flipped = np.arange(60) % 10 == 0
-    edit_table(folder / "participants.tsv", lambda t: t.assign(site=t["group"], group=np.where((t["group"] == "patient") ^ flipped, "patient", "control")))
+    edit_table(
+        folder / "participants.tsv",
+        lambda t: t.assign(site=t["group"], group=np.where((t["group"] == "patient") ^ flipped, "patient", "control")),
+    )
     decode = {"model": "ridge", "permutations": 39}
-    declared, undeclared = (run_study(study(people=p, decode=decode), tmp_path / "out", jobs=1, report=False).manifest for p in ({"site": "site"}, {}))
+    declared, undeclared = (
+        run_study(study(people=p, decode=decode), tmp_path / "out", jobs=1, report=False).manifest
+        for p in ({"site": "site"}, {})
+    )
     assert declared["decoding"]["significant"] == 0 < undeclared["decoding"]["significant"]
 
 
@@ -40,7 +54,9 @@ def test_untested_edges_say_so_and_missing_regions_are_flagged(study, folder, tm
 
 def test_strata_band_subjects_by_their_covariates(study):
     cohort = read(study(people={"covariates": "mean_fd"}))
-    bands = cohort.variables["mean_fd"].groupby(null.strata(cohort, ("mean_fd",))).agg(["min", "max"]).sort_values("min")
+    bands = (
+        cohort.variables["mean_fd"].groupby(null.strata(cohort, ("mean_fd",))).agg(["min", "max"]).sort_values("min")
+    )
     assert len(bands) == 6 and (bands["max"].to_numpy()[:-1] < bands["min"].to_numpy()[1:]).all()
 
 

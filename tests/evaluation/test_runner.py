@@ -1,14 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from rich.progress import Progress
-from scipy import stats
-from support import SCANS, edit_table, read
-
+from hypothesis import given
+from hypothesis import strategies as st
 from leanclip import load_study, run_study
 from leanclip.cohort.data import Cohort, Source
 from leanclip.evaluation import learners
 from leanclip.evaluation.comparisons import Comparer, corrected_t
+from leanclip.evaluation.metrics import auc_within
 from leanclip.evaluation.registry import fit_entry, training_fold
 from leanclip.evaluation.runner import evaluate
 from leanclip.evaluation.store import Store
@@ -17,6 +16,9 @@ from leanclip.features.transforms import Inputs
 from leanclip.settings import SETTINGS
 from leanclip.splits import outer_splits
 from leanclip.study import Study
+from rich.progress import Progress
+from scipy import stats
+from support import SCANS, edit_table, read
 
 QUICK = {
     "random_forest": {"n_estimators": 20},
@@ -54,12 +56,20 @@ def test_every_model_learns_and_never_sees_the_test_fold(study, model):
 
 def in_memory(values, y, subjects, families, sites=None, models=("ridge",), **evaluation):
     sites = np.full(len(y), "") if sites is None else sites.astype(str)
-    scans = pd.DataFrame({"subject": subjects.astype(str), "scan": "", "label": y, "family": families.astype(str), "site": sites})
+    scans = pd.DataFrame(
+        {"subject": subjects.astype(str), "scan": "", "label": y, "family": families.astype(str), "site": sites}
+    )
     cohort = Cohort(scans, scans[["site"]], scans[[]], {"x": Source(values.astype("f4"))})
     people = {"site": "site"} if sites[0] else {}
-    study = Study(participants=people, features={"x": {"tables": "x"}}, models=models, evaluation={"repeats": 1} | evaluation)
-    found = evaluate(Work(study, cohort, Store(None), Progress(disable=True), 1), outer_splits(cohort, study.evaluation))
-    return found, Comparer(cohort, found.scores, found.predictions, ["site"]).summary("covariates" if sites[0] else None)
+    study = Study(
+        participants=people, features={"x": {"tables": "x"}}, models=models, evaluation={"repeats": 1} | evaluation
+    )
+    found = evaluate(
+        Work(study, cohort, Store(None), Progress(disable=True), 1), outer_splits(cohort, study.evaluation)
+    )
+    return found, Comparer(cohort, found.scores, found.predictions, ["site"]).summary(
+        "covariates" if sites[0] else None
+    )
 
 
 def test_random_labels_score_at_chance_with_repeated_scans_and_siblings():
@@ -94,6 +104,13 @@ def test_a_model_that_only_reads_the_site_is_exposed(split, signal):
     assert (row["auc_within_site_low"] > 0.5) == (row["added_low"] > 0) == bool(signal)
 
 
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 4), st.integers(0, 3)), max_size=30))
+def test_auc_within_sites_counts_only_pairs_that_share_one(rows):
+    rows = [(0, 1, 0), (1, 2, 0), *rows]
+    wins = [(p[1] > c[1]) + (p[1] == c[1]) / 2 for p in rows for c in rows if p[0] > c[0] and p[2] == c[2]]
+    assert auc_within(*np.array(rows).T) == pytest.approx(np.mean(wins))
+
+
 def test_corrected_t_is_nadeau_and_bengios():
     values = np.random.default_rng(0).normal(0.02, 0.03, 50)
     mean, low, high, p = corrected_t(values, 5)
@@ -107,22 +124,42 @@ def test_variants_share_one_full_network_and_one_clip(study, tmp_path, monkeypat
     for name in ("fit_feedforward", "cluster_features"):
         real = getattr(learners, name)
         monkeypatch.setattr(learners, name, lambda *a, real=real, name=name: calls.append(name) or real(*a))
-    models = [{"model": name, "max_epochs": 5} for name in ("ffn", "lean", "lean_clip_inputs", "lean_clip", "recursive")]
+    models = [
+        {"model": name, "max_epochs": 5} for name in ("ffn", "lean", "lean_clip_inputs", "lean_clip", "recursive")
+    ]
     evaluation = {"folds": 3, "repeats": 1, "protocol": ["nested", "paper"]}
-    results = run_study(study(models=models, evaluation=evaluation, decode=False), tmp_path / "out", jobs=1, report=False)
+    results = run_study(
+        study(models=models, evaluation=evaluation, decode=False), tmp_path / "out", jobs=1, report=False
+    )
     assert (calls.count("fit_feedforward"), calls.count("cluster_features")) == (6, 3)
-    assert results.row("recursive")["n_parameters"] == results.row("lean")["n_parameters"] < results.row("ffn")["n_parameters"]
+    assert (
+        results.row("recursive")["n_parameters"]
+        == results.row("lean")["n_parameters"]
+        < results.row("ffn")["n_parameters"]
+    )
 
 
 def test_scores_follow_from_the_predictions(study, folder, tmp_path):
     from sklearn.metrics import roc_auc_score
 
-    edit_table(folder / "participants.tsv", lambda t: t.assign(site=t["site"].mask((t["group"] == "control") & (t.index < 20), "lone")))
+    edit_table(
+        folder / "participants.tsv",
+        lambda t: t.assign(site=t["site"].mask((t["group"] == "control") & (t.index < 20), "lone")),
+    )
     models = ["ridge", {"model": "naive_bayes", "repeats": 1}]
-    path = study(people=PEOPLE, features={"edges": SCANS}, models=models, evaluation={"folds": 3, "repeats": 2, "permutations": 19})
+    path = study(
+        people=PEOPLE,
+        features={"edges": SCANS},
+        models=models,
+        evaluation={"folds": 3, "repeats": 2, "permutations": 19},
+    )
     results = run_study(path, tmp_path / "out", jobs=1, report=False)
-    subjects = results.predictions.groupby(["model", "repeat", "fold", "subject"], sort=False)[["label", "probability"]].mean()
-    aucs = [roc_auc_score(part["label"], part["probability"]) for _, part in subjects.groupby(level=[0, 1, 2], sort=False)]
+    subjects = results.predictions.groupby(["model", "repeat", "fold", "subject"], sort=False)[
+        ["label", "probability"]
+    ].mean()
+    aucs = [
+        roc_auc_score(part["label"], part["probability"]) for _, part in subjects.groupby(level=[0, 1, 2], sort=False)
+    ]
     np.testing.assert_allclose(results.scores["auc"], aucs, atol=1e-6)
     assert results.summary["folds"].tolist() == [6, 3, 6] and results.manifest["permutation_p"] == 0.05
     assert results.difference(results.row("covariates"), results.row("ridge"))["high"] < 0

@@ -6,14 +6,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, SCANS, cli, edit_table, read, write_study
-
 from leanclip import LeanclipError, load_model, load_study, run_study
 from leanclip.cohort.simulation import simulate, write
 from leanclip.evaluation.registry import fit_entry, training_fold
 from leanclip.evaluation.validation import validate
 from leanclip.models.predictors import sigmoid
 from leanclip.settings import SAVABLE, SETTINGS
+from support import ROOT, SCANS, cli, edit_table, read, write_study
 
 TWO_FOLDS = {"folds": 2, "repeats": 1}
 
@@ -43,8 +42,12 @@ def test_a_new_process_needs_no_pickle_tensorflow_or_scikit_learn(study, folder,
         "sys.modules.update(tensorflow=None, keras=None, sklearn=None, numba=None)\n"
         "from leanclip.cli import app; app()"
     )
-    printed = subprocess.run([sys.executable, "-c", script, "predict", tmp_path / "out/model", scan], capture_output=True, check=True)
-    assert pd.read_csv(io.BytesIO(printed.stdout))["probability"][0] == pytest.approx(model.predict(scan).table["probability"][0], abs=1e-8)
+    printed = subprocess.run(
+        [sys.executable, "-c", script, "predict", tmp_path / "out/model", scan], capture_output=True, check=True
+    )
+    assert pd.read_csv(io.BytesIO(printed.stdout))["probability"][0] == pytest.approx(
+        model.predict(scan).table["probability"][0], abs=1e-8
+    )
 
 
 def test_a_stack_with_confounds_predicts_an_unlabelled_study(study, folder, tmp_path):
@@ -66,11 +69,18 @@ def test_other_atlases_are_refused_and_other_preprocessing_is_named(study, folde
     clean, series = model.predict(scans), pd.read_csv(scans[0], sep="\t")
     assert not clean.warnings and (clean.table["warning"] != "").sum() <= 1
     series[series.columns[::-1]].to_csv(tmp_path / "reordered.csv", index=False)
-    assert model.predict(tmp_path / "reordered.csv").table["probability"][0] == pytest.approx(clean.table["probability"][0])
+    assert model.predict(tmp_path / "reordered.csv").table["probability"][0] == pytest.approx(
+        clean.table["probability"][0]
+    )
     for name, other in (("fewer", series.iloc[:, 1:]), ("renamed", series.add_prefix("x"))):
         other.to_csv(tmp_path / f"{name}.csv", index=False)
         result = cli("predict", tmp_path / "out/model", tmp_path / f"{name}.csv")
-        assert result.exit_code == 1 and f"{name}.csv" in result.stderr and "atlas, edges" in result.stderr and not result.stdout
+        assert (
+            result.exit_code == 1
+            and f"{name}.csv" in result.stderr
+            and "atlas, edges" in result.stderr
+            and not result.stdout
+        )
     for path in scans[:10]:
         series = pd.read_csv(path, sep="\t")
         series.sub(series.mean(axis=1), axis=0).to_csv(path, sep="\t", index=False)
@@ -82,16 +92,27 @@ def test_validation(tmp_path):
     first, second = ({"include": {"site": [f"site {s}" for s in sites]}} for sites in ("AB", "CD"))
     _, model = kept(lambda **keys: write_study(folder, people=first, **keys), tmp_path / "out")
     scores = validate(model, other := write_study(folder, "other.yml", people=second)).scores
-    assert 0.8 < scores["auc_low"] < scores["auc"] < scores["auc_high"] and scores["edges_agreeing"] > scores["edges_by_chance"]
+    assert (
+        0.8 < scores["auc_low"] < scores["auc"] < scores["auc_high"]
+        and scores["edges_agreeing"] > scores["edges_by_chance"]
+    )
     assert "No scan was in the training set" in cli("validate", tmp_path / "out/model", other).stdout
-    pd.read_csv(folder / "scans/sub-001_run-1.tsv", sep="\t").round(2).to_csv(folder / "scans/sub-003_run-1.tsv", index=False)
-    assert "1 of the 96 scans were in the model's training set: sub-003" in cli("validate", tmp_path / "out/model", other).stderr
+    pd.read_csv(folder / "scans/sub-001_run-1.tsv", sep="\t").round(2).to_csv(
+        folder / "scans/sub-003_run-1.tsv", index=False
+    )
+    assert (
+        "1 of the 96 scans were in the model's training set: sub-003"
+        in cli("validate", tmp_path / "out/model", other).stderr
+    )
 
 
 def test_damaged_and_newer_models_are_refused(study, tmp_path):
     kept(study, tmp_path / "out")
     described = json.loads((path := tmp_path / "out/model/model.json").read_text())
-    for change, message in (({"format_version": 99}, "Upgrade"), ({"model": {"class": "Popen", "fields": {}}}, "damaged")):
+    for change, message in (
+        ({"format_version": 99}, "Upgrade"),
+        ({"model": {"class": "Popen", "fields": {}}}, "damaged"),
+    ):
         path.write_text(json.dumps(described | change))
         with pytest.raises(LeanclipError, match=message):
             load_model(path.parent)
@@ -102,4 +123,6 @@ def test_models_of_format_1_still_open(folder, study, name):
     """The stored models were fitted on the small simulated cohort. Never regenerate them."""
     features = {"edges": SCANS, "anatomy": {"tables": "anatomy.tsv"}}
     found = load_model(ROOT / "tests/stored" / name).predict(study(people={"site": "site"}, features=features)).table
-    np.testing.assert_allclose(found["probability"][:5], pd.read_csv(ROOT / "tests/stored/expected.csv")[name], atol=1e-4)
+    np.testing.assert_allclose(
+        found["probability"][:5], pd.read_csv(ROOT / "tests/stored/expected.csv")[name], atol=1e-4
+    )

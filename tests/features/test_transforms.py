@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
-from scipy import linalg
-from support import SCANS, read
-
 from leanclip import TangentConnectome, load_study
 from leanclip.connectome import pearson, to_edges, to_matrices
 from leanclip.evaluation.fold import Fold
 from leanclip.features import tangent
 from leanclip.features.transforms import Inputs
+from scipy import linalg
+from support import SCANS, read
 
 
 def test_tangent_follows_its_formula_and_takes_one_scan(small):
@@ -15,7 +14,9 @@ def test_tangent_follows_its_formula_and_takes_one_scan(small):
     shrunk = 0.3 * to_matrices(X).astype(float) + 0.7 * np.eye(12)
     whitening = linalg.inv(linalg.sqrtm(linalg.expm(np.mean([linalg.logm(c) for c in shrunk[:50]], axis=0))))
     fitted = TangentConnectome().fit(X[:50])
-    np.testing.assert_allclose(fitted.transform(X[55:56])[0], to_edges(linalg.logm(whitening @ shrunk[55] @ whitening)), atol=2e-6)
+    np.testing.assert_allclose(
+        fitted.transform(X[55:56])[0], to_edges(linalg.logm(whitening @ shrunk[55] @ whitening)), atol=2e-6
+    )
     np.testing.assert_array_equal(fitted.transform(X)[55], fitted.transform(X[55:56])[0])
 
 
@@ -24,7 +25,9 @@ def test_missing_edges_take_the_training_mean(study):
     values = cohort.sources["edges"].values
     values[[0, 70], 5] = np.nan
     fold = Fold(load_study(path), cohort.take(np.arange(40)), 0)
-    np.testing.assert_allclose(Inputs(cohort).of(fold.transform("edges"))[[0, 70], 5], values[1:40, 5].mean(), rtol=1e-6)
+    np.testing.assert_allclose(
+        Inputs(cohort).of(fold.transform("edges"))[[0, 70], 5], values[1:40, 5].mean(), rtol=1e-6
+    )
 
 
 def test_confounds_are_removed_and_an_unseen_site_is_left_alone(study):

@@ -2,19 +2,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV
-from sklearn.svm import SVC
-from support import blobs
-
 from leanclip import settings
 from leanclip.models import design as designs
 from leanclip.models import linear, search, stacking
 from leanclip.models.design import Design
 from leanclip.models.predictors import auc
 from leanclip.study import Search
+from scipy.spatial.distance import pdist
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import SVC
+from support import blobs
 
 
 def design_of(d=300, **keys):
@@ -31,7 +30,9 @@ def test_ridge_is_scikit_learns(d, C):
     design = design_of(d)
     plain = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10).fit(design.X.astype(float), design.y)
     ours = linear.ridge(design, settings.Logistic(C=C)).model
-    np.testing.assert_allclose(ours.decision(NEW[:, :d]), plain.decision_function(NEW[:, :d]), atol=5e-3 if C > 1 else 1e-4)
+    np.testing.assert_allclose(
+        ours.decision(NEW[:, :d]), plain.decision_function(NEW[:, :d]), atol=5e-3 if C > 1 else 1e-4
+    )
 
 
 def test_lasso_is_scikit_learns():

@@ -4,13 +4,12 @@ import sys
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import blobs
-
 from leanclip import ClipSelector, FeedForwardClassifier, LeanClassifier, LeanclipError, compute, settings
 from leanclip.models import networks
 from leanclip.models.predictors import Network, auc
 from leanclip.models.training import Stopping, shuffled_batches, train
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import blobs
 
 
 @parametrize_with_checks([FeedForwardClassifier(), LeanClassifier(), ClipSelector()])
@@ -86,22 +85,31 @@ def test_a_dead_network_is_restarted_or_refused():
 
 @pytest.mark.parametrize(
     ("name", "chosen"),
-    [("dense", settings.Dense()), ("lstm", settings.Lstm(hidden=(6, 5))), ("cnn", settings.Cnn()), ("brainnetcnn", settings.BrainNet(layers=2, width=4))],
-)  # fmt: skip
+    [
+        ("dense", settings.Dense()),
+        ("lstm", settings.Lstm(hidden=(6, 5))),
+        ("cnn", settings.Cnn()),
+        ("brainnetcnn", settings.BrainNet(layers=2, width=4)),
+    ],
+)
 def test_exported_networks_compute_what_keras_does(name, chosen):
     from leanclip.models import architectures
 
     X, _ = blobs(9, 45)
     model, export = getattr(architectures, name)(45, chosen, np.random.default_rng(0))
     model.set_weights([w + 0.05 for w in model.get_weights()])  # so that biases count
-    np.testing.assert_allclose(export().decision(X), np.asarray(model(X)) @ getattr(export(), "head", export()).contrast, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(
+        export().decision(X), np.asarray(model(X)) @ getattr(export(), "head", export()).contrast, rtol=1e-3, atol=1e-4
+    )
     assert export().n_parameters == model.count_params()
 
 
 def test_the_cnn_is_about_as_large_as_the_ffn():
     from leanclip.models import architectures
 
-    assert architectures.cnn(19_900, settings.Cnn(), np.random.default_rng(0))[1]().n_parameters == pytest.approx(995_582, rel=0.05)
+    assert architectures.cnn(19_900, settings.Cnn(), np.random.default_rng(0))[1]().n_parameters == pytest.approx(
+        995_582, rel=0.05
+    )
 
 
 def test_edge_to_edge_is_a_row_filter_plus_a_column_filter():
@@ -117,11 +125,13 @@ ON_DEVICE = """
 import numpy as np
 from support import blobs
 from leanclip import *
-from leanclip import settings
+from leanclip import compute, settings
 from leanclip.models import networks
 from leanclip.models.predictors import auc
+compute.has_gpu = lambda: True  # so that the epoch goes through XLA, as it does there
 X, y = blobs(80, 45, 3)
-weights = [FeedForwardClassifier(dropout=0, max_epochs=3, engine=e).fit(X, y).network_.weights[0] for e in ("auto", "numba")]
+fits = [FeedForwardClassifier(dropout=0, max_epochs=3, engine=e).fit(X, y) for e in ("auto", "numba")]
+weights = [fit.network_.weights[0] for fit in fits]
 assert 0 < np.abs(weights[0] - weights[1]).max() < 1e-5
 for name in ("dense", "lstm", "cnn", "brainnetcnn"):
     chosen = settings.SETTINGS[name](max_epochs=25, learning_rate=0.01, batch_size=16)
@@ -133,7 +143,11 @@ assert ClipSelector(n_clusters=2).fit(X).labels_[:4].std() == 0
 
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
 def test_the_gpu_path_on_each_backend(backend):
-    environment = os.environ | {"KERAS_BACKEND": backend, "LEANCLIP_DEVICE": "keras", "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = os.environ | {
+        "KERAS_BACKEND": backend,
+        "LEANCLIP_DEVICE": "keras",
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
     # With JAX, TensorFlow must not be needed at all.
     script = "import sys; sys.modules['tensorflow'] = None\n" * (backend == "jax") + ON_DEVICE
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import AdaBoostClassifier
-from sklearn.naive_bayes import GaussianNB
-from support import blobs
-
 from leanclip import settings
 from leanclip.models import shallow
 from leanclip.models.design import Design
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.naive_bayes import GaussianNB
+from support import blobs
 
 
 @pytest.mark.parametrize("decimals", [6, 1], ids=["distinct", "tied"])

@@ -1,13 +1,12 @@
 import numpy as np
 import plain
 import pytest
-from sklearn.metrics import adjusted_rand_score
-from support import read, write_study
-
-from leanclip import ClipSelector, compute, load_study
+from leanclip import ClipSelector, compute
 from leanclip.connectome import unit_columns
 from leanclip.pruning import spectrum
 from leanclip.pruning.similarity import DeviceSimilarity, Similarity
+from sklearn.metrics import adjusted_rand_score
+from support import read, write_study
 
 
 def modules(count, size, n=300, seed=0):
@@ -73,8 +72,16 @@ def test_degenerate_similarity(X):
 
 @pytest.mark.real
 def test_agrees_with_the_plain_recipe_on_harvard_oxford(data, tmp_path):
-    people = {"table": f"{data}/ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv", "id": "FILE_ID", "label": "DX_GROUP", "patient": 1, "control": 2}
-    path = write_study(tmp_path, people=people, scans={"timeseries": f"{data}/ABIDE_pcp/cpac/nofilt_noglobal/{{FILE_ID}}_rois_ho.1D"})
+    people = {
+        "table": f"{data}/ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv",
+        "id": "FILE_ID",
+        "label": "DX_GROUP",
+        "patient": 1,
+        "control": 2,
+    }
+    path = write_study(
+        tmp_path, people=people, scans={"timeseries": f"{data}/ABIDE_pcp/cpac/nofilt_noglobal/{{FILE_ID}}_rois_ho.1D"}
+    )
     X = read(path).sources["edges"].values
     X = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
     clip, (scree, knee, labels), S = ClipSelector().fit(X), plain.clip(X), plain.similarity(X)

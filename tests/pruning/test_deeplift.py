@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from leanclip.book.reference import package_contributions
 from leanclip.models.networks import glorot
 from leanclip.models.predictors import Network
@@ -22,18 +21,27 @@ def example(widths, seed, slope=0.0):
 def test_agrees_with_the_deeplift_package(rule):
     network, X, reference = example([60, 50, 32, 32, 2], 0)
     X[:, 3] = reference[3]
-    pairs = zip(contributions(network, X, reference, rule), package_contributions(network, X, reference, rule), strict=True)
+    pairs = zip(
+        contributions(network, X, reference, rule), package_contributions(network, X, reference, rule), strict=True
+    )
     for ours, theirs in pairs:
         np.testing.assert_allclose(ours, theirs, atol=2e-5)
 
 
-@given(st.lists(st.integers(1, 9), min_size=2, max_size=4), st.integers(0, 999), st.sampled_from(RULES), st.sampled_from([0, 0.3]))
+@given(
+    st.lists(st.integers(1, 9), min_size=2, max_size=4),
+    st.integers(0, 999),
+    st.sampled_from(RULES),
+    st.sampled_from([0, 0.3]),
+)
 def test_each_layer_sums_to_the_change_in_output(widths, seed, rule, slope):
     network, X, reference = example([*widths, 2], seed, slope)
     layers = contributions(network, X, reference, rule)
     assert [layer.shape[1] for layer in layers] == widths
     for layer in layers:
-        np.testing.assert_allclose(layer.sum(axis=1), network.decision(X) - network.decision(reference[None]), atol=1e-4)
+        np.testing.assert_allclose(
+            layer.sum(axis=1), network.decision(X) - network.decision(reference[None]), atol=1e-4
+        )
 
 
 def test_reveal_cancel_shares_a_minimum_between_its_inputs():
@@ -46,4 +54,6 @@ def test_reveal_cancel_shares_a_minimum_between_its_inputs():
 def test_salience_is_the_patients_mean_against_the_mean_control():
     network, X, _ = example([10, 6, 2], 0)
     y = (np.arange(70) > 2).astype(int)
-    np.testing.assert_allclose(salience(network, X, y)[0], np.abs(contributions(network, X[3:], X[:3].mean(0))[0].mean(0)), atol=1e-6)
+    np.testing.assert_allclose(
+        salience(network, X, y)[0], np.abs(contributions(network, X[3:], X[:3].mean(0))[0].mean(0)), atol=1e-6
+    )

@@ -3,8 +3,6 @@ import powerlaw
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import blobs
-
 from leanclip import LeanClassifier, settings
 from leanclip.connectome import edge_index, pearson
 from leanclip.models.design import Design
@@ -13,6 +11,7 @@ from leanclip.models.predictors import auc
 from leanclip.pruning.distillation import distil
 from leanclip.pruning.distributions import fit_layer
 from leanclip.pruning.elimination import shrink
+from support import blobs
 
 RNG = np.random.default_rng(0)
 SAMPLES = {
@@ -33,12 +32,19 @@ def test_the_true_family_fits_best_and_five_percent_pass(name):
 @pytest.mark.filterwarnings("ignore")  # the powerlaw package's own
 @pytest.mark.parametrize(
     ("name", "family"),
-    [("power law", "Power_Law"), ("log-normal", "Lognormal"), ("stretched exponential", "Stretched_Exponential"), ("exponential", "Exponential")],
-)  # fmt: skip
+    [
+        ("power law", "Power_Law"),
+        ("log-normal", "Lognormal"),
+        ("stretched exponential", "Stretched_Exponential"),
+        ("exponential", "Exponential"),
+    ],
+)
 def test_fits_agree_with_the_powerlaw_package(name, family):
     x = SAMPLES[name]
     theirs, ours = getattr(powerlaw, family)(data=x, xmin=x.min(), verbose=0), fit_layer(x)
-    assert ours.log_likelihoods[name] - len(x) * np.log(x.min()) == pytest.approx(theirs.loglikelihoods(x).sum(), abs=0.01)
+    assert ours.log_likelihoods[name] - len(x) * np.log(x.min()) == pytest.approx(
+        theirs.loglikelihoods(x).sum(), abs=0.01
+    )
     np.testing.assert_allclose(ours.cdfs[name], theirs.cdf(x), atol=1e-3)
 
 
@@ -57,7 +63,9 @@ def test_shrinking_keeps_the_output_at_the_mean():
     rng = np.random.default_rng(0)
     network, mean = glorot([20, 9, 7, 2], rng), rng.standard_normal(20)
     keep = [np.arange(width) % 2 == 0 for width in (20, 9, 7)]
-    assert shrink(network, keep, mean).decision(mean[None, keep[0]]) == pytest.approx(network.decision(mean[None]), abs=1e-5)
+    assert shrink(network, keep, mean).decision(mean[None, keep[0]]) == pytest.approx(
+        network.decision(mean[None]), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("control", ["TD", None])
@@ -80,7 +88,10 @@ def test_clip_adds_inputs_and_hidden_layers_can_stay():
 
 
 def test_distillation_spends_its_budget_on_the_planted_edges(small):
-    X, y = np.array([pearson(runs[0]) for runs in small.series]), (small.participants["group"] == "patient").to_numpy(int)
+    X, y = (
+        np.array([pearson(runs[0]) for runs in small.series]),
+        (small.participants["group"] == "patient").to_numpy(int),
+    )
     design = Design(X, y, np.arange(60), 0)
     wide, narrow = (distil(design, settings.Distilled(edges=edges)).model for edges in (0.2, 6))
     assert (len(wide.columns), len(narrow.columns)) == (13, 6)

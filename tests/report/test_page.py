@@ -2,17 +2,26 @@ import csv
 import shutil
 
 import pytest
-from support import SCANS, edit_table
-
 from leanclip import run_study
+from support import SCANS, edit_table
 
 HOSTILE = "<script>alert(1)</script> $\\frac$"
 
 
 def test_users_text_stays_text(study, folder, tmp_path):
-    edit_table(folder / "participants.tsv", lambda t: t.assign(site=t["site"].replace({"site A": HOSTILE, "site B": "=1+1"}), group=[HOSTILE, *t["group"][1:]]))
+    edit_table(
+        folder / "participants.tsv",
+        lambda t: t.assign(
+            site=t["site"].replace({"site A": HOSTILE, "site B": "=1+1"}), group=[HOSTILE, *t["group"][1:]]
+        ),
+    )
     edit_table(folder / "regions.tsv", lambda t: t[["network"]].assign(name=["=1+1", *[HOSTILE] * 11], network=HOSTILE))
-    path = study(title=HOSTILE, people={"site": "site"}, scans={"regions": "regions.tsv"}, models=[{"model": "ridge", "name": "@x" + HOSTILE}])
+    path = study(
+        title=HOSTILE,
+        people={"site": "site"},
+        scans={"regions": "regions.tsv"},
+        models=[{"model": "ridge", "name": "@x" + HOSTILE}],
+    )
     results = run_study(path, tmp_path / "out", jobs=1)
     page = (tmp_path / "out/report.html").read_text()
     assert "<script" not in page and "&lt;script&gt;alert(1)" in page
@@ -44,7 +53,10 @@ def test_the_report_opens_offline_and_its_brain_turns(study, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         page.locator("iframe").scroll_into_view_if_needed()
         scene = page.frame_locator("iframe").locator("#scene canvas").first
-        box, camera = scene.bounding_box(), "JSON.stringify(document.querySelector('#connectome-plot').layout.scene.camera)"
+        box, camera = (
+            scene.bounding_box(),
+            "JSON.stringify(document.querySelector('#connectome-plot').layout.scene.camera)",
+        )
         before = page.frames[1].evaluate(camera)
         page.mouse.move(box["x"] + 100, box["y"] + 100)
         page.mouse.down()

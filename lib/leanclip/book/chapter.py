@@ -1,5 +1,6 @@
 """What every chapter starts from: the reader's study, the committed results and the papers' figures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,10 +54,25 @@ def benchmark(name: str) -> pd.DataFrame:
     return pd.read_csv(data_folder() / "results/benchmarks" / f"{name}.csv", keep_default_na=False, na_values=[""])
 
 
-def gap(results: Results, first: tuple[str, ...], second: tuple[str, ...]) -> pd.Series:
+def gap(results: Results, first: tuple[Any, ...], second: tuple[Any, ...]) -> pd.Series:
     """The paired difference in AUC between two rows, each given as to `Results.row`, with `text` for the prose."""
     found = results.difference(results.row(*first), results.row(*second))
     return pd.Series({**found, "text": f"{found['difference']:+.3f} ({found['low']:+.3f} to {found['high']:+.3f})"})
+
+
+def beside(
+    paper: pd.DataFrame, ours: dict[str, Results], protocols: Sequence[str] = ("paper", "nested")
+) -> pd.DataFrame:
+    """A paper's accuracies (disorders by models) beside ours, in per cent, with our nested AUC."""
+    labels = {"paper": "paper protocol", "nested": "nested"}
+    rows = {
+        (disorder, model): {"quoted": "" if pd.isna(value) else f"{value:.1f}"}
+        | {labels[p]: f"{100 * results.row(str(model), protocol=p)['accuracy']:.1f}" for p in protocols}
+        | {"nested AUC": f"{results.row(str(model))['auc']:.3f}"}
+        for disorder, results in ours.items()
+        for model, value in paper.loc[disorder].items()
+    }
+    return pd.DataFrame(rows).T
 
 
 @dataclass(frozen=True)
@@ -73,7 +89,9 @@ class Trial:
 class Chapter:
     def __init__(self, study: str, seed: int, out: str) -> None:
         plt.rcParams.update(theme())
-        pd.set_option("display.max_rows", 200, "display.max_colwidth", 120, "display.max_columns", 30, "display.width", 200)
+        pd.set_option(
+            "display.max_rows", 200, "display.max_colwidth", 120, "display.max_columns", 30, "display.width", 200
+        )
         loaded = load_study(study_file(study))
         self.study = loaded.model_copy(update={"evaluation": loaded.evaluation.model_copy(update={"seed": seed})})
         self.is_demo = study == "demo" and seed == 0  # the only live run about which the text makes claims
@@ -83,7 +101,9 @@ class Chapter:
         if not connectomes:
             raise LeanclipError(f"The chapters need a connectome, and {loaded.path.name} has only tables.")
         self.features = connectomes[0]
-        networks = [model.fixed["hidden"] for model in loaded.models if model.model == "ffn" and "hidden" in model.fixed]
+        networks = [
+            model.fixed["hidden"] for model in loaded.models if model.model == "ffn" and "hidden" in model.fixed
+        ]
         self.hidden = networks[0] if networks else (50, 10)
         where = {"cpu": "the CPU", "gpu": "the GPU", "keras": "Keras's default device"}[compute.device()]
         print(f"{self.source}. Networks and CLIP run on {where}.")
@@ -101,7 +121,9 @@ class Chapter:
         return Trial(fold.inputs.of(transform), fold.y, fold.cohort.groups, Inputs(test).of(transform), test.y)
 
     def _variant(self, models: list[Any], decode: Any = False, **evaluation: Any) -> Study:
-        content = self.study.model_dump(exclude_unset=True, include={"title", "simulated", "participants", "features", "clip"})
+        content = self.study.model_dump(
+            exclude_unset=True, include={"title", "simulated", "participants", "features", "clip"}
+        )
         plan = self.study.evaluation.model_dump() | {"repeats": 1, "permutations": 0, "protocol": "nested"} | evaluation
         variant = Study.model_validate(content | {"models": models, "evaluation": plan, "decode": decode})
         variant._path = self.study.path
@@ -111,5 +133,7 @@ class Chapter:
         """One repeat of the study's folds with other models, on its first connectome unless they say otherwise."""
         specs = [{"model": model} if isinstance(model, str) else model for model in models]
         own = {"ffn", "lean", "lean_clip", "lean_clip_inputs", "recursive", "cnn"}
-        specs = [{"features": self.features} | ({"hidden": self.hidden} if s["model"] in own else {}) | s for s in specs]
+        specs = [
+            {"features": self.features} | ({"hidden": self.hidden} if s["model"] in own else {}) | s for s in specs
+        ]
         return run_study(self._variant(specs, decode, **evaluation), self.out / name, report=False)

@@ -15,6 +15,7 @@ from leanclip.files import read_bytes, read_text
 from leanclip.study import Reading
 
 BLANK = {"", "n/a", "na", "#n/a", "null"}
+COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _body(lines: list[tuple[int, str]], separator: str | None, skip: int, width:
 
 def _read_text(path: Path, how: Reading) -> Array:
     lines = [(n, line) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip(' \t,;|"\xa0')]
-    while lines and lines[-1][1].lstrip().startswith("#"):
+    while lines and COMMENT.match(lines[-1][1]):
         lines.pop()
     if len(lines) < 2:
         raise LeanclipError(f"{path.name} is empty." if not lines else f"{path.name} has only one line.")
@@ -88,7 +89,7 @@ def _read_text(path: Path, how: Reading) -> Array:
     # Above the numbers: a line as wide as they are is the header, and any other is a title.
     header: list[str] = []
     while True:
-        comment = lines[0][1].lstrip().startswith("#")
+        comment = COMMENT.match(lines[0][1])
         cells = _cells(re.sub(r"^\s*#\s+", "", lines[0][1]), separator)
         cells = [""] * (len(cells) == width - 1 and skip > 0) + cells  # R leaves out the corner
         full = len(cells) == width and 2 * sum(map(bool, cells)) > width

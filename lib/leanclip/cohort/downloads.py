@@ -68,7 +68,9 @@ def _retrieve(name: str, data: Path, mirror: str | None) -> Path:
     except LeanclipError:
         raise
     except ValueError:
-        raise LeanclipError(f"{name} arrived with the wrong checksum and was discarded. Run the command again.") from None
+        raise LeanclipError(
+            f"{name} arrived with the wrong checksum and was discarded. Run the command again."
+        ) from None
     return path
 
 

@@ -20,7 +20,7 @@ def confounds_file(image: Path) -> Path:
     return found[0]
 
 
-def _confounds(image: Path, wanted: tuple[str, ...], volumes: int) -> np.ndarray:
+def _confounds(image: Path, wanted: tuple[str, ...], volumes: int) -> np.ndarray | None:
     """A name is a column, `motion` is the six motion parameters, and a final * takes every column so begun."""
     table = read_table(path := confounds_file(image))
     if len(table) != volumes:
@@ -33,7 +33,7 @@ def _confounds(image: Path, wanted: tuple[str, ...], volumes: int) -> np.ndarray
             names += [c for c in table.columns if c.startswith(name[:-1])] if name.endswith("*") else [name]
     columns = [numbers(column(table, name, "confounds")) for name in names]
     # Derivatives have no first value.
-    return np.column_stack([np.arange(volumes), *(values.fillna(values.mean()).fillna(0) for values in columns)])
+    return np.column_stack([values.fillna(values.mean()).fillna(0) for values in columns]) if columns else None
 
 
 def extract(path: Path, atlas: Path | np.ndarray, how: Reading) -> Array:
@@ -67,9 +67,7 @@ def extract(path: Path, atlas: Path | np.ndarray, how: Reading) -> Array:
     flat = np.ptp(series, axis=0) == 0
     if how.confounds:
         confounds = _confounds(path, how.confounds, len(series))
-        series = signal.clean(
-            series, detrend=True, standardize=None, confounds=confounds[:, 1:] if confounds.shape[1] > 1 else None
-        )
+        series = signal.clean(series, detrend=True, standardize=None, confounds=confounds)
     values = np.full((len(series), len(inside)), np.nan)
     values[:, inside] = np.where(flat, np.nan, series)
     return Array(values, tuple(f"#{label}" for label in labels))

@@ -131,7 +131,7 @@ def read_people(study: Study, labelled: bool, problems: Problems) -> People:
     subjects = ids.str.replace(r"^(\d+)\.0+$", r"\1", regex=True).astype(object).reset_index(drop=True)
     if (rounded := subjects.str.fullmatch(r"\d(\.\d+)?[eE]\+\d+")).any():
         problems.append(
-            f"{table.attrs['name']}: the id {subjects[rounded].iloc[0]} was rounded by a spreadsheet. Store ids as text."
+            f"{table.attrs['name']}: a spreadsheet rounded the id {subjects[rounded].iloc[0]}. Store ids as text."
         )
     rows = pd.DataFrame({"subject": subjects, "label": -1, "family": subjects, "site": "", "reason": ""}, dtype=object)
     rows.loc[subjects == "", "reason"] = [f"line {line} has no id" for line in table.index[subjects == ""]]
@@ -154,6 +154,10 @@ def read_people(study: Study, labelled: bool, problems: Problems) -> People:
         with problems.collect():
             if variable_name(study, name) not in variables:
                 values = column(table, name, "a covariate or confound")
+                if labelled and kept.any() and values[kept].map(is_missing).all():
+                    raise LeanclipError(
+                        f"{table.attrs['name']}: the column '{name}' is empty, so nothing can allow for it."
+                    )
                 variables[name] = tables.variable(values.where(kept, "")).to_numpy()
     match = study.evaluation.match
     if match is None:

@@ -171,6 +171,10 @@ def read_measures(study: Study, spec: FeatureSet, subjects: list[str]) -> tuple[
                     continue
                 if tables.token(name) == tables.token(study.participants.label):
                     raise LeanclipError(f"{path.name} holds the label '{name}'. Leave it out with drop: [{name}].")
+                if not table.iloc[:, position].str.contains(r"^\s*[-+.\d]|^$|(?i:n/?a)").any():
+                    raise LeanclipError(
+                        f"{path.name}: the column '{name}' holds text. Leave it out with drop: [{name}]."
+                    )
                 values = np.where(rows < 0, np.nan, tables.numbers(table.iloc[:, position]).to_numpy()[rows])
                 values[np.isin(values, spec.missing)] = np.nan
                 # FreeSurfer repeats its whole-brain columns in each table.

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -20,7 +21,8 @@ Rows = list[tuple[int, list[str]]]  # line number, cells
 
 def token(text: str) -> str:
     """What is compared of a value: no letter case, no stray spaces, and 1.0 is 1."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", " ".join(text.replace("−", "-").casefold().split()))
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").casefold()
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", " ".join(plain.split()))
 
 
 def is_missing(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Intervals and paired tests. Training folds overlap, so fold scores are not independent, and a plain t-test is too sure."""
+"""Intervals and paired tests. Training folds overlap, so a plain t-test on fold scores would be too sure."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -119,7 +119,7 @@ class Comparer:
         return pd.DataFrame(rows)
 
     def pairs(self, primary: tuple[str, str]) -> pd.DataFrame:
-        """Differences in AUC (first minus second) for pairs that differ in one respect, or involve the primary model or the covariates."""
+        """AUC differences of pairs that differ in one respect, or involve the primary model or the covariates."""
         rows = []
         for a, b in combinations(self.aucs, 2):
             alike = [x == y for x, y in zip(a, b, strict=True)]

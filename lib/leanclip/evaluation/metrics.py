@@ -16,12 +16,12 @@ def by_subject(scans: pd.DataFrame, probability: np.ndarray) -> pd.DataFrame:
 
 def auc_within(y: np.ndarray, scores: np.ndarray, sites: np.ndarray) -> float:
     """The AUC over only those pairs of a patient and a control who share a site."""
-    wins = pairs = 0.0
-    for site in pd.unique(sites):
-        here = sites == site
-        if count := y[here].sum() * (1 - y[here]).sum():
-            wins, pairs = wins + count * auc(y[here], scores[here]), pairs + count
-    return wins / pairs if pairs else float("nan")
+    # Each site gets a range of ranks of its own, so that one sort serves them all.
+    start = codes(sites) * len(y)
+    ranks = start + np.unique(scores, return_inverse=True)[1]
+    controls, patients, start = np.sort(ranks[y == 0]), ranks[y == 1], start[y == 1]
+    before, below, up_to, after = np.searchsorted(controls, [start, patients, patients + 1, start + len(y)]).sum(axis=1)
+    return float(((below + up_to) / 2 - before) / (after - before)) if after > before else float("nan")
 
 
 def log_loss(subjects: pd.DataFrame) -> float:

@@ -10,11 +10,14 @@ from leanclip.errors import LeanclipError
 from leanclip.files import FORMULA, read_text
 
 FORMAT = 1
-TEXT = "subject scan model features other_model other_features site name name_a name_b network network_a network_b part variable"
+TEXT = (
+    "subject", "scan", "model", "features", "other_model", "other_features", "site",
+    "name", "name_a", "name_b", "network", "network_a", "network_b", "part", "variable",
+)  # fmt: skip
 
 
 def _read(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT.split(), str), keep_default_na=False, na_values=[""])
+    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=[""])
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].replace(f"^'{FORMULA[1:]}", "", regex=True)
     return table

@@ -152,8 +152,9 @@ class SavedModel:
                     each[row].append(f"{name} in {e.name} is unusually {'high' if column[row] > 0 else 'low'}")
                 if abs(typical := float(np.median(column))) > 1.5 + 2.5 / np.sqrt(len(column)):
                     overall.append(
-                        f"The new {e.name} scans look differently preprocessed: their {name} is {abs(typical):.1f} standard "
-                        f"deviations {'above' if typical > 0 else 'below'} the training scans'. Do not trust these probabilities."
+                        f"The new {e.name} scans look differently preprocessed: their {name} is "
+                        f"{abs(typical):.1f} standard deviations {'above' if typical > 0 else 'below'} the training "
+                        "scans'. Do not trust these probabilities."
                     )
         return ["; ".join(found) for found in each], overall
 

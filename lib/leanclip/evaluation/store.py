@@ -44,15 +44,24 @@ def _files_under(folder: Path) -> list[str]:
 
 
 class OutputFolder:
-    """A folder belongs to one study file, known by its path or by its content, so it can be edited or moved."""
+    """A folder belongs to one study file, which may be edited or moved."""
 
     def __init__(self, path: Path, study: Study) -> None:
         self.path, self.private = path, path / ".leanclip"
         self.store, self.staging = Store(self.private / "work"), self.private / "staging"
-        names = [str(study.path), os.path.relpath(study.path, path.resolve()), digest(study.model_dump_json())]
-        if study.path.is_relative_to(cache_folder().resolve() / "demo"):  # its files move with each release
-            names.append("demo")
-        self._owner: dict[str, Any] = {"study": names, "files": []}
+        # The demo's files move with each release, so it goes by its name.
+        is_demo = study.path.is_relative_to(cache_folder().resolve() / "demo")
+        self._owner: dict[str, Any] = {
+            "study": str(study.path),
+            "relative": "demo" if is_demo else os.path.relpath(study.path, path.resolve()),
+            "content": digest(study.model_dump_json()),
+            "files": [],
+        }
+
+    def _is_owner(self, before: dict[str, Any]) -> bool:
+        """Equal text is not enough while the old file exists: a copy beside other scans is another study."""
+        moved = before["content"] == self._owner["content"] and not Path(before["study"]).exists()
+        return moved or any(before[key] == self._owner[key] for key in ("study", "relative"))
 
     def _save_owner(self, files: set[str]) -> None:
         self._owner["files"] = sorted(files)
@@ -69,9 +78,9 @@ class OutputFolder:
         if (marker := self.private / "owner.json").exists():
             before = json.loads(marker.read_bytes())
             started = before["files"] or any((self.private / "work").glob("*.npz"))
-            if started and not set(before["study"]) & set(self._owner["study"]):
+            if started and not self._is_owner(before):
                 raise LeanclipError(
-                    f"{self.path} holds the results of another study, {before['study'][0]}. Choose another --out."
+                    f"{self.path} holds the results of another study, {before['study']}. Choose another --out."
                 )
             self._owner["files"] = before["files"]
         # Once the folders are ours, a user's own files in them are safe where they are.

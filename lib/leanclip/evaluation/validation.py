@@ -34,8 +34,8 @@ def _refuse_overlap(model: SavedModel, cohort: Cohort) -> None:
         ]
     if seen.any():
         raise LeanclipError(
-            f"{seen.sum()} of the {len(seen)} scans were in the model's training set: {some(cohort.scans['scan'][seen], 4)}. "
-            "Validation needs an independent cohort, so leave their subjects out."
+            f"{seen.sum()} of the {len(seen)} scans were in the model's training set: "
+            f"{some(cohort.scans['scan'][seen], 4)}. Leave their subjects out: the cohort must be independent."
         )
 
 

@@ -47,7 +47,9 @@ def how_well(results: Results) -> list[str]:
         "Chance is 0.5, and brackets hold 95% intervals."
     ]
     if row["protocol"] == "paper":
-        said.append("This comes from the paper's protocol, which lets the test fold choose the epoch: it is optimistic.")
+        said.append(
+            "This comes from the paper's protocol, which lets the test fold choose the epoch: it is optimistic."
+        )
     if not row["auc_low"] > 0.5:
         said.append("This study does not show that it does better than chance.")
     if "permutation_p" in manifest:
@@ -61,7 +63,8 @@ def how_well(results: Results) -> list[str]:
         people = manifest["study"]["participants"]
         said.append(
             f"Without imaging, {some(['site'] * bool(people['site']) + people['covariates'])} gave "
-            f"{interval(baseline.iloc[0])}; imaging {adds} (partial r = {row['added_r']:.2f}, {p_text(row['added_p'])})."
+            f"{interval(baseline.iloc[0])}; imaging {adds} "
+            f"(partial r = {row['added_r']:.2f}, {p_text(row['added_p'])})."
         )
     return said
 
@@ -78,7 +81,11 @@ def how_few(results: Results) -> list[str]:
         )
         peers = rows[rows["features"] == row["features"]]
         kind = "ffn" if specs[row["model"]]["select"] is None else specs[row["model"]]["model"]
-        full = pd.concat([peers[[specs[name]["model"] == kind for name in peers["model"]]], peers]) if len(peers) else peers
+        full = (
+            pd.concat([peers[[specs[name]["model"] == kind for name in peers["model"]]], peers])
+            if len(peers)
+            else peers
+        )
         try:
             gap = results.difference(row, full.iloc[0])
         except (IndexError, LeanclipError):

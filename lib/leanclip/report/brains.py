@@ -70,7 +70,9 @@ def connection_chart(results: Results) -> Figure:
     edges = _top(results)
     nodes = results.regions[results.regions["region"].isin(edges[["region_a", "region_b"]].to_numpy().ravel())]
     left = nodes["x"] < 0
-    nodes = nodes.assign(left=left, along=np.where(left, nodes["y"], -nodes["y"])).sort_values(["left", "along", "region"])
+    nodes = nodes.assign(left=left, along=np.where(left, nodes["y"], -nodes["y"])).sort_values(
+        ["left", "along", "region"]
+    )
     angles = dict(zip(nodes["region"], np.pi / 2 - 2 * np.pi * (np.arange(len(nodes)) + 0.5) / len(nodes), strict=True))
     place = {region: np.array([np.cos(angle), np.sin(angle)]) for region, angle in angles.items()}
     figure, axes = canvas(origin(results), 7, 7)
@@ -104,7 +106,15 @@ def network_summary(results: Results) -> Figure:
     table = results.detail("networks").pivot(index="network_b", columns="network_a", values="salience")
     figure, axes = canvas(origin(results), 3.5 + 0.35 * len(table), 2.6 + 0.3 * len(table))
     table = table.rename(index=plain, columns=plain)
-    sns.heatmap(table, ax=axes, cmap="viridis", linewidths=1, cbar_kws={"label": "Mean salience"}, xticklabels=True, yticklabels=True)
+    sns.heatmap(
+        table,
+        ax=axes,
+        cmap="viridis",
+        linewidths=1,
+        cbar_kws={"label": "Mean salience"},
+        xticklabels=True,
+        yticklabels=True,
+    )
     axes.set(xlabel="Network", ylabel="Network")
     axes.tick_params(axis="y", rotation=0)
     axes.tick_params(axis="x", rotation=90)

@@ -20,12 +20,17 @@ SIMULATED = "SIMULATED DATA: these figures say nothing about real brains."
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, min(100, shutil.get_terminal_size().columns), initial_indent="  ", subsequent_indent="  ")
+    return textwrap.fill(
+        text, min(100, shutil.get_terminal_size().columns), initial_indent="  ", subsequent_indent="  "
+    )
 
 
 def _exclusions(excluded: pd.DataFrame) -> list[str]:
     groups = sorted(excluded.groupby("reason"), key=lambda pair: -len(pair[1])) if len(excluded) else []
-    return [f"  {len(rows)} x {reason}: {some(rows['subject'].where(rows['subject'] != '', rows['scan']), 3)}" for reason, rows in groups]
+    return [
+        f"  {len(rows)} x {reason}: {some(rows['subject'].where(rows['subject'] != '', rows['scan']), 3)}"
+        for reason, rows in groups
+    ]
 
 
 def cohort_text(study: Study, cohort: Cohort) -> str:
@@ -37,7 +42,11 @@ def cohort_text(study: Study, cohort: Cohort) -> str:
     ]
     for name, facts in n["features"].items():
         source = cohort.sources[name]
-        size = f"{facts['regions']} regions, {facts['features']:,} edges" if "regions" in facts else f"{facts['features']} columns"
+        size = (
+            f"{facts['regions']} regions, {facts['features']:,} edges"
+            if "regions" in facts
+            else f"{facts['features']} columns"
+        )
         read = {"r": ", read as correlations", "z": ", read as Fisher z"}.get(source.scale or "", "")
         read += f", read as {source.orientation.replace('_', ' ')}" if source.orientation else ""
         lines.append(f"  {name}: {size}{read}; {facts['incomplete_scans']} scans have missing values")
@@ -77,8 +86,8 @@ def validation_text(found: "Validation") -> str:
         f"AUC {interval(s)}, with a 95% bootstrap interval"
         + f"; within sites {s['auc_within_site']:.2f}" * bool(pd.notna(s["auc_within_site"])),
         f"Sensitivity {s['sensitivity']:.2f} and specificity {s['specificity']:.2f} at the model's threshold",
-        f"Direction: {s['edges_agreeing']:.0f} of the {s['edges']:.0f} most salient inputs differ between the groups as "
-        f"they did in training; chance gives {s['edges_by_chance']:.1f} ({p_text(s['edges_p'])})",
+        f"Direction: {s['edges_agreeing']:.0f} of the {s['edges']:.0f} most salient inputs differ between the groups "
+        f"as they did in training; chance gives {s['edges_by_chance']:.1f} ({p_text(s['edges_p'])})",
         f"Calibration: mean probability {s['mean_probability']:.2f} for a patient share of "
         f"{s['patients'] / s['subjects']:.2f}; Brier score {s['brier']:.3f}",
         found.calibration.astype({"subjects": int}).round(2).to_string(index=False),

@@ -42,11 +42,15 @@ def model_scores(results: Results, rows: pd.DataFrame | None = None) -> Figure:
 
 def heat_map(results: Results) -> Figure:
     """AUC by feature set and model, as in Figure 2 of Mellema et al."""
-    rows = headline_rows(results)
-    rows = rows[rows["features"].isin(results.manifest["study"]["features"])]
-    table = rows.pivot_table("auc", "features", "model", sort=False, dropna=False).rename(index=plain, columns=plain)
-    figure, axes = canvas(origin(results), 2.6 + 0.52 * table.shape[1], 2 + 0.36 * len(table))
-    top = max(0.8, rows["auc"].max())
+    rows, sets = headline_rows(results), list(results.manifest["study"]["features"])
+    rows = rows[rows["features"].isin(sets)]
+    table = rows.pivot(index="features", columns="model", values="auc")
+    return auc_grid(table.loc[[name for name in sets if name in table.index], rows["model"].unique()], origin(results))
+
+
+def auc_grid(table: pd.DataFrame, source: str) -> Figure:
+    table, top = table.rename(index=plain, columns=plain), max(0.8, table.max().max())
+    figure, axes = canvas(source, 3 + 0.5 * table.shape[1], 2 + 0.34 * len(table))
     sns.heatmap(
         table, ax=axes, vmin=0.5, vmax=top, cmap="viridis", annot=True, fmt=".2f", annot_kws={"size": 9},
         linewidths=1, cbar_kws={"label": "AUC"}, xticklabels=True, yticklabels=True,
@@ -89,7 +93,11 @@ def edges_kept(results: Results) -> Figure:
         axes.vlines(x, part["auc_low"], part["auc_high"], color=shade, alpha=0.35, linewidth=1.2)
         axes.plot(x, part["auc"], marker="osD^vP<>X*"[number % 10], color=shade, label=plain(family), markersize=6)
     chance(axes)
-    axes.set(xscale="log", xlabel=plain(f"Connections read, of {small['edges'].iloc[0]:,.0f}"), ylabel="AUC with 95% interval")
+    axes.set(
+        xscale="log",
+        xlabel=plain(f"Connections read, of {small['edges'].iloc[0]:,.0f}"),
+        ylabel="AUC with 95% interval",
+    )
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     figure.legend(loc="outside right center")

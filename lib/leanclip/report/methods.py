@@ -10,11 +10,13 @@ REFERENCES = {
     "Mellema et al.": "Mellema, C., Treacher, A., Nguyen, K. and Montillo, A. Multiple deep learning architectures "
     "achieve superior performance diagnosing autism spectrum disorder using features previously extracted from "
     "structural and functional MRI.",
-    "Nadeau and Bengio": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. Machine Learning 52.",
+    "Nadeau and Bengio": "Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. "
+    "Machine Learning 52.",
     "Shrikumar et al.": "Shrikumar, A., Greenside, P. and Kundaje, A. (2017). Learning important features through "
     "propagating activation differences. International Conference on Machine Learning.",
     "Varoquaux et al.": "Varoquaux, G., Baronnet, F., Kleinschmidt, A., Fillard, P. and Thirion, B. (2010). Detection "
-    "of brain functional-connectivity difference in post-stroke patients using group-level covariance modeling. MICCAI.",
+    "of brain functional-connectivity difference in post-stroke patients using group-level covariance "
+    "modeling. MICCAI.",
     "Kawahara et al.": "Kawahara, J. et al. (2017). BrainNetCNN: convolutional neural networks for brain networks; "
     "towards predicting neurodevelopment. NeuroImage 146.",
 }
@@ -77,7 +79,7 @@ def methods(results: Results) -> tuple[str, list[str]]:
         f"The feature sets were {'; '.join(sets)}",
         f"The models were {'; '.join(kinds)}",
         f"They were evaluated by {split}, with all scans of a {unit} on one side of every split and probabilities "
-        "averaged per subject. Imputation, scaling, feature selection and settings were fitted on training subjects only",
+        "averaged per subject. Imputation, scaling, feature selection and settings used training subjects only",
         "In the analyses marked optimistic, the test fold chose the networks' stopping epoch"
         if "paper" in plan["protocol"]
         else "",

@@ -47,7 +47,11 @@ def render(results: Results) -> str:
     }
     sites = results.sites
     if len(sites):
-        sites = sites[(sites[["model", "features", "protocol"]] == primary[["model", "features", "protocol"]].tolist()).all(axis=1)]
+        sites = sites[
+            (sites[["model", "features", "protocol"]] == primary[["model", "features", "protocol"]].tolist()).all(
+                axis=1
+            )
+        ]
     excluded = results.excluded.fillna("")
     paragraph, references = methods(results)
     return environment.get_template("report.html").render(
@@ -56,7 +60,9 @@ def render(results: Results) -> str:
         answers=answers.answers(results),
         pictures={draw.__name__: _picture(draw, results) for draw, shown in wanted.items() if shown},
         brain=brains.rotatable(results) if placed else None,
-        summary=results.summary.reindex(columns=results.summary.columns.union(["added_r", "added_p"])).to_dict("records"),
+        summary=results.summary.reindex(columns=results.summary.columns.union(["added_r", "added_p"])).to_dict(
+            "records"
+        ),
         reduced=answers.reduced(results).to_dict("records"),
         confounds=results.detail("confounds").to_dict("records"),
         sites=sites.to_dict("records"),

@@ -30,7 +30,7 @@ def colour(model: str) -> str:
     return COLOURS.get(model, INK)
 
 
-def theme() -> dict[str, Any]:
+def theme() -> Any:
     return {
         **sns.axes_style("ticks"),
         **sns.plotting_context("notebook", font_scale=0.9),

@@ -1,0 +1,238 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Which connections?
+#
+# **Which edges does a model rely on, and would it have relied on some just as much by chance?**
+#
+# {cite:t}`gupta` rank edges by salience, sum them into regions, and read the top of the list as biomarkers. But every
+# list has a top. This chapter first checks that the ranking finds edges that we planted, then adds the test that says
+# when to believe it.
+
+# %% tags=["parameters", "hide-input"]
+study = "demo"  # or the path of a study file
+seed = 0
+out = "results/book"
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from leanclip.book.chapter import Chapter, benchmark, real, say
+from leanclip.report import brains
+from leanclip.report.style import BLUE, GREY, RED, canvas, origin
+
+chapter = Chapter(study, seed, out)
+
+# %% [markdown]
+# ## The method
+#
+# The model is refitted on everyone, and each edge gets its [salience](03_saliency.ipynb) $c_{ij}$. A region's
+# salience is $\sum_j c_{ij}$. The model is then retrained on $B$ permutations of the labels, and each time we note
+# its *largest* salience, $c^{(b)}_{\max}$. An edge's family-wise p-value is
+#
+# $$p_{ij} = \frac{1 + \#\{b : c^{(b)}_{\max} \ge c_{ij}\}}{1 + B}.$$
+#
+# Comparing with the maximum allows for having searched every edge, however correlated they are. Three details keep
+# the test fair.
+#
+# - **The null keeps the confounds.** Site and covariates are regressed out of the edges. Labels are swapped only
+#   between subjects of one site whom the covariates rate alike, and families swap whole.
+# - **Weights are put on one scale.** On true labels a model trains for longer and all its weights grow. Salience is a
+#   weight times a group difference, so we scale the average weight to one.
+# - **A network starts quietly.** After early stopping, much of each first-layer weight is still its random start,
+#   which would pass for salience. Decoded networks start that layer a hundred times smaller.
+#
+# ## Finding planted edges
+
+# %%
+live = chapter.run("decoding", ["ffn"], decode={"model": "ffn", "permutations": 99})
+edges, null = live.edges, live.detail("null")
+
+
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "The most salient edges against the line that chance crosses one time in twenty. In a simulated study, the planted edges are marked."}, "image": {"alt": "The most salient edges against the line that chance crosses one time in twenty"}}
+def ranking(results, planted=None):
+    _, ax = canvas(origin(results), height=3.2)
+    top = results.edges.head(60)
+    hit = (
+        np.zeros(len(top), bool)
+        if planted is None
+        else top.merge(planted, "left", ["region_a", "region_b"])["direction_y"].notna()
+    )
+    ax.plot(1 + top.index[~hit], top["salience"][~hit], "o", color=BLUE, markersize=4, label="edge")
+    if hit.any():
+        ax.plot(1 + top.index[hit], top["salience"][hit], "D", color=RED, markersize=5, label="planted edge")
+    ax.axhline(
+        results.detail("null")["largest"].quantile(0.95), color=GREY, linestyle="--", label="family-wise p = 0.05"
+    )
+    ax.set(xlabel="Rank", ylabel="Salience", ylim=(0, None))
+    ax.legend(loc="upper right")
+    return hit
+
+
+truth = chapter.study.path.with_name("planted.tsv")
+planted = ranking(live, pd.read_csv(truth, sep="\t") if live.simulated and truth.exists() else None)
+assert not chapter.is_demo or (planted[:3].all() and planted.sum() > (edges["p_fwer"] <= 0.05).sum() > 0)
+plt.show()
+
+# %% [markdown]
+# In the demo the planted edges crowd the top, and only the strongest clear the line. The ranking finds more than the
+# test can vouch for.
+#
+# How often an edge is selected across folds is a tempting substitute for a test. But training folds share most of
+# their subjects, and so most of their accidents.
+
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "The share of folds that put each edge in their top 5%. Even with permuted labels, some edges are selected nearly every time."}, "image": {"alt": "The share of folds that put each edge in their top 5%"}}
+figure, ax = canvas(chapter.source, height=3)
+for key, label, shade in (("frequency", "true labels", BLUE), ("frequency_chance", "permuted labels", GREY)):
+    ordered = edges[key].sort_values(ascending=False)[: max(10, len(edges) // 5)]
+    ax.plot(np.arange(1, len(ordered) + 1), ordered, color=shade, label=label)
+ax.set(xlabel="Edges, most often selected first", ylabel="Share of folds", ylim=(0, 1.05))
+ax.legend()
+assert not chapter.is_demo or edges["frequency_chance"].max() >= 0.8
+plt.show()
+
+# %% [markdown]
+# One cohort proves little, so `make benchmarks` repeats this on simulated cohorts with seeds that were not used in
+# development. *Planted* has 200 subjects, 60 regions and 20 edges at a Cohen's d of 0.8. The others have 60 subjects
+# and no effect; in the *confounded* ones, site and motion go with both the label and connectivity. A false finding is
+# any other edge at p ≤ 0.05, which should happen in about 5% of cohorts.
+
+# %% tags=["hide-input"]
+trials = benchmark("biomarkers").query("model == 'ffn'").set_index("scenario")
+rate = trials["false_findings"] / trials["cohorts"]
+assert trials.at["planted", "recovered"] >= 0.8 and rate["confounded"] < rate["confounded, undeclared"]
+pd.DataFrame(
+    {
+        "cohorts": trials["cohorts"],
+        "planted edges in the top 40": trials["recovered"].map("{:.0%}".format, na_action="ignore").fillna(""),
+        "cohorts with a false finding": trials["false_findings"],
+    }
+).rename_axis(None)
+
+# %% [markdown]
+# The last row is the same confounded cohorts with nothing declared in the study file. The test can only allow for
+# what it is told.
+#
+# ## Real brains
+#
+# On ABIDE we decode the full network, allowing for site, age, sex and motion.
+
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "The most salient edges on ABIDE, against the family-wise line."}, "image": {"alt": "The most salient edges on ABIDE, against the family-wise line"}}
+abide, adhd = real("abide-lean"), real("adhd200-lean")
+ranking(abide)
+plt.show()
+
+
+# %% tags=["hide-input"]
+def listing(results, count):
+    top = results.edges.head(count)
+    return pd.DataFrame(
+        {
+            "from": top["name_a"],
+            "to": top["name_b"],
+            "d": top["effect"].map("{:+.2f}".format),
+            "folds": top["frequency"].map("{:.1f}".format),
+            "by chance": top["frequency_chance"].map("{:.1f}".format),
+            "p": top["p_fwer"].map("{:.3f}".format) + np.where(top["often_missing"], " †", ""),
+        }
+    ).set_axis(range(1, count + 1))
+
+
+listing(abide, 10)
+
+# %% [markdown]
+# Cohen's d is patients minus controls; *folds* is the share of folds that selected the edge. Names are those of the
+# AAL region nearest to each parcel's centre.
+
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "ABIDE's twenty most salient edges, significant or not."}, "image": {"alt": "ABIDE's twenty most salient edges, significant or not"}}
+brains.glass_connections(abide)
+plt.show()
+
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "The same edges by name, with the left hemisphere on the left. Only solid lines are significant."}, "image": {"alt": "The same edges by name, with the left hemisphere on the left"}}
+brains.connection_chart(abide)
+plt.show()
+
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "ABIDE's top 10% of regions by summed salience, as in the paper's Figure 5."}, "image": {"alt": "ABIDE's top 10% of regions by summed salience, as in the paper's Figure 5"}}
+brains.glass_regions(abide)
+plt.show()
+
+# %% [markdown]
+# ### Beside the paper's regions
+#
+# The paper names the regions below. Its atlas and its anatomical labels differ from ours, so the match is by name and
+# rough. For each, the table counts our top 10% of regions that bear the name.
+
+# %% tags=["hide-input"]
+reported = {
+    "ASD": (
+        abide,
+        {
+            "inferior temporal": "Temporal Inf",
+            "rectus": "Rectus",
+            "Heschl's gyrus": "Heschl",
+            "cerebellum": "Cerebe|Vermis",
+            "paracentral lobule": "Paracentral",
+        },
+    ),
+    "ADHD": (
+        adhd,
+        {
+            "inferior temporal": "Inferior Temporal",
+            "postcentral": "Postcentral",
+            "inferior frontal": "Inferior Frontal",
+            "transverse temporal": "Heschl",
+            "superior occipital": "Occipital Cortex.? superior",
+            "insula": "Insula",
+            "medial frontal": "Frontal Medial",
+        },
+    ),
+}
+matches = {
+    (disorder, name): int(r.regions.query("top")["name"].str.contains(pattern, case=False).sum())
+    for disorder, (r, names) in reported.items()
+    for name, pattern in names.items()
+}
+matches = pd.Series(matches, name="among our top regions").rename_axis([None, "quoted region"])
+matches.to_frame()
+
+# %% [markdown]
+# On ADHD-200, allowing for site, age and sex, the top of the list looks like this.
+
+# %% tags=["hide-input"]
+listing(adhd, 5)
+
+# %% tags=["hide-input"]
+found = abide.manifest["decoding"]
+assert found["stability"] > found["stability_chance"] and adhd.manifest["decoding"]["significant"] == 0
+say(
+    significant=found["significant"],
+    edges=f"{found['edges']:,}",
+    permutations=found["permutations"],
+    stability=f"{found['stability']:.2f}",
+    stability_chance=f"{found['stability_chance']:.2f}",
+    matched=int((matches["ASD"] > 0).sum()),
+    named=len(matches["ASD"]),
+    top=int(abide.regions["top"].sum()),
+)
+
+# %% [markdown]
+# ## What we learned
+#
+# - Salience recovers planted edges, and the permutation test keeps false findings rare if the confounds are declared.
+# - On ABIDE, {glue:text}`significant` of {glue:text}`edges` edges pass the test, with {glue:text}`permutations`
+#   permutations. The selection's stability across folds {cite:p}`nogueira2018` is {glue:text}`stability`, where 1 is
+#   perfect, against {glue:text}`stability_chance` for permuted labels.
+# - On ADHD-200, no edge passes. The paper lists biomarkers for ADHD; on our copy of the cohort, such a list could not
+#   be told from chance.
+# - Of the {glue:text}`named` regions that the paper names for autism, {glue:text}`matched` appear among our top
+#   {glue:text}`top`. With broad names and a tenth of the brain to match against, some agreement is expected by
+#   chance, so we count this neither for the paper nor against it.
