@@ -26,10 +26,12 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+
 from leanclip.book.chapter import Chapter, beside, gap, quoted, real, say
 from leanclip.models.predictors import auc
 from leanclip.report import figures
 from leanclip.report.answers import interval
+from leanclip.report.style import GREY, canvas
 
 chapter = Chapter(study, seed, out)
 
@@ -95,13 +97,15 @@ beside(quoted("gupta_table1").assign(ffn_grid=np.nan), {"ASD": abide, "ADHD": ad
 # %% tags=["hide-input"]
 lead = gap(abide, ("ffn",), ("svm",))
 assert lead["difference"] < 0 and abide.row("ffn", protocol="paper")["accuracy"] > abide.row("svm")["accuracy"]
-assert abide.row("ffn")["accuracy"] < abide.row("svm")["accuracy"]
+assert abs(abide.row("ffn")["accuracy"] - abide.row("svm")["accuracy"]) < 0.005 and lead["low"] < 0 < lead["high"]
+assert gap(abide, ("ffn_grid",), ("ridge",))["low"] < 0
 say(ffn_lead=lead["text"])
 
 # %% [markdown]
-# On ABIDE, under the paper's protocol, the network is ahead of the SVM, as the paper says. Nested, it is behind, and
-# its AUC differs from the SVM's by {glue:text}`ffn_lead`. The ADHD accuracies use a threshold suited to the class
-# balance; calling everyone a control would score higher than any of them.
+# On ABIDE, under the paper's protocol, the network is ahead of the SVM, as the paper says. Nested, that lead is gone:
+# their accuracies are level, and its AUC differs from the SVM's by {glue:text}`ffn_lead`. Searching its shape helps,
+# without putting it clearly ahead of ridge. The ADHD accuracies use a threshold suited to the class balance; calling
+# everyone a control would score higher than any of them.
 #
 # ## The second paper's Figure 2
 #

@@ -27,8 +27,9 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+
 from leanclip import FeedForwardClassifier
-from leanclip.book.chapter import Chapter, real
+from leanclip.book.chapter import Chapter, real, say
 from leanclip.book.reference import package_contributions
 from leanclip.models.predictors import Network
 from leanclip.pruning.deeplift import contributions, salience

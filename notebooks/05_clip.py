@@ -26,6 +26,7 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+
 from leanclip import ClipSelector
 from leanclip.book.chapter import Chapter, beside, gap, quoted, real, say
 from leanclip.report import figures
@@ -173,13 +174,21 @@ gaps = {
     "top": gap(linear, ("ridge_top10",), ("lean_clip",)),
     "distilled_gain": gap(curve, ("distilled",), ("ffn",)),
 }
+others = curve.summary[(curve.summary["n_features"] < 600) & ~curve.summary["model"].str.startswith("distilled")]
+assert small["auc"] > others["auc"].max()
 assert gaps["clip_gain"]["difference"] > 0 > gaps["clip_loss"]["difference"] and gaps["warm"]["difference"] > 0
-assert gaps["clip_random"]["low"] < 0 and gaps["top"]["difference"] > 0 and gaps["distilled_gain"]["low"] > 0
+assert (
+    gaps["clip_random"]["low"] < 0 < gaps["clip_random"]["high"]
+    and gaps["top"]["difference"] > 0
+    and gaps["distilled_gain"]["difference"] > 0
+)
+assert gaps["distilled_gain"]["low"] < 0 and small["auc"] < curve.row("ridge")["auc"]
 say(
     **{name: found["text"] for name, found in gaps.items()},
     size=f"{abide.row('lean_clip')['n_parameters'] / abide.row('ffn')['n_parameters']:.1%}",
     lean_clip=f"{abide.row('lean_clip')['auc']:.3f}",
     ffn=f"{curve.row('ffn')['auc']:.3f}",
+    ridge=f"{curve.row('ridge')['auc']:.3f}",
     distilled=f"{small['auc']:.3f}",
     edges=f"{small['n_features']:,.0f}",
     all_edges=f"{curve.row('ffn')['n_features']:,.0f}",
@@ -197,6 +206,7 @@ say(
 #   {glue:text}`clip_random`.
 # - We disagree that LEAN + CLIP beats simple selection. Ridge on its top 10% of edges, about as many, differs from it
 #   by {glue:text}`top`.
-# - Pruning need not cost anything. `distilled` reads {glue:text}`edges` of {glue:text}`all_edges` edges and scores
-#   {glue:text}`distilled`, against {glue:text}`ffn` for the full network: a difference of
-#   {glue:text}`distilled_gain`.
+# - Distillation spends a budget best. `distilled` reads {glue:text}`edges` of {glue:text}`all_edges` edges and scores
+#   {glue:text}`distilled`, against {glue:text}`ffn` for the full network. The difference,
+#   {glue:text}`distilled_gain`, is in its favour but within the uncertainty. Ridge on every edge is still ahead, at
+#   {glue:text}`ridge`.

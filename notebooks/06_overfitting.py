@@ -30,6 +30,7 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+
 from leanclip.book.chapter import Chapter, gap, quoted, real, say
 from leanclip.report.style import canvas, colour, origin
 

@@ -26,8 +26,10 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+
 from leanclip.book.chapter import Chapter, benchmark, real, say
 from leanclip.report import brains
+from leanclip.report.answers import which
 from leanclip.report.style import BLUE, GREY, RED, canvas, origin
 
 chapter = Chapter(study, seed, out)
@@ -143,6 +145,7 @@ def listing(results, count):
             "folds": top["frequency"].map("{:.1f}".format),
             "by chance": top["frequency_chance"].map("{:.1f}".format),
             "p": top["p_fwer"].map("{:.3f}".format) + np.where(top["often_missing"], " †", ""),
+            "p of d": top["effect_p_fwer"].map("{:.3f}".format),
         }
     ).set_axis(range(1, count + 1))
 
@@ -150,8 +153,9 @@ def listing(results, count):
 listing(abide, 10)
 
 # %% [markdown]
-# Cohen's d is patients minus controls; *folds* is the share of folds that selected the edge. Names are those of the
-# AAL region nearest to each parcel's centre.
+# Cohen's d is patients minus controls; *folds* is the share of folds that selected the edge. The last column asks a
+# simpler question of the same permutations: is the plain group difference larger than the largest that chance gives?
+# Names are those of the AAL region nearest to each parcel's centre.
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "ABIDE's twenty most salient edges, significant or not."}, "image": {"alt": "ABIDE's twenty most salient edges, significant or not"}}
 brains.glass_connections(abide)
@@ -212,9 +216,11 @@ listing(adhd, 5)
 
 # %% tags=["hide-input"]
 found = abide.manifest["decoding"]
+assert found["significant"] == 0 < found["significant_effects"] and (abide.edges["direction"][:10] < 0).all()
 assert found["stability"] > found["stability_chance"] and adhd.manifest["decoding"]["significant"] == 0
 say(
-    significant=found["significant"],
+    effects=found["significant_effects"],
+    smallest=f"{abide.edges['p_fwer'].min():.2f}",
     edges=f"{found['edges']:,}",
     permutations=found["permutations"],
     stability=f"{found['stability']:.2f}",
@@ -228,9 +234,12 @@ say(
 # ## What we learned
 #
 # - Salience recovers planted edges, and the permutation test keeps false findings rare if the confounds are declared.
-# - On ABIDE, {glue:text}`significant` of {glue:text}`edges` edges pass the test, with {glue:text}`permutations`
-#   permutations. The selection's stability across folds {cite:p}`nogueira2018` is {glue:text}`stability`, where 1 is
-#   perfect, against {glue:text}`stability_chance` for permuted labels.
+# - On ABIDE, none of the {glue:text}`edges` edges is significantly salient; the smallest p from
+#   {glue:text}`permutations` permutations is {glue:text}`smallest`. Yet the list is not noise. Its top ten are all
+#   weaker in autism, {glue:text}`effects` edges pass the test of the plain group difference, and the selection's
+#   stability across folds {cite:p}`nogueira2018` is {glue:text}`stability`, against {glue:text}`stability_chance` for
+#   permuted labels. The network draws on a little of very many edges, and salience is the less powerful way to single
+#   one out.
 # - On ADHD-200, no edge passes. The paper lists biomarkers for ADHD; on our copy of the cohort, such a list could not
 #   be told from chance.
 # - Of the {glue:text}`named` regions that the paper names for autism, {glue:text}`matched` appear among our top

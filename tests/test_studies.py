@@ -8,9 +8,9 @@ from leanclip import Results, load_cohort, load_study, run_study
 from leanclip.cohort.simulation import simulate
 from leanclip.connectome import pearson
 from leanclip.evaluation.runner import Cell, _run_cells
+from leanclip.sections import Evaluation, Model
 from leanclip.settings import SETTINGS
 from leanclip.splits import outer_splits
-from leanclip.study import Evaluation, Model
 from scipy.io import savemat
 from support import ROOT
 

@@ -8,8 +8,10 @@ import shutil
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pandas as pd
 from leanclip import LeanclipError, Results, run_study
+from leanclip.report import figures, style
 
 ROOT = Path(__file__).parent.parent
 STUDIES = (
@@ -40,6 +42,14 @@ def export(results: Results, target: Path) -> None:
     (target / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
 
 
+def draw_headline() -> None:
+    """The figure that opens the README and the book."""
+    with plt.rc_context(style.theme()):
+        figures.edges_kept(Results(ROOT / "data/results/abide-distilled")).savefig(
+            ROOT / "book/figures/edges_kept.png", dpi=130
+        )
+
+
 if __name__ == "__main__":
     failed = []
     for study in sys.argv[1:] or STUDIES:
@@ -51,4 +61,5 @@ if __name__ == "__main__":
             failed.append(study)
         else:
             export(found, ROOT / "data/results" / study)
+    draw_headline()
     sys.exit(f"Not regenerated: {', '.join(failed)}" if failed else 0)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from leanclip.cohort.data import Cohort
 from leanclip.errors import LeanclipError, some
-from leanclip.study import Evaluation
+from leanclip.sections import Evaluation
 
 
 def derive_seed(seed: int, *purpose: object) -> int:

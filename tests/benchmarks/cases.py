@@ -15,7 +15,7 @@ from leanclip.connectome import pearson, unit_columns
 from leanclip.models import networks
 from leanclip.models.design import Design
 from leanclip.models.training import shuffled_batches
-from leanclip.study import Model
+from leanclip.sections import Model
 
 SIZES = ("demo", "ABIDE", "10 x ABIDE")
 
@@ -210,7 +210,7 @@ def decoding(size):
     from leanclip.evaluation.store import Store
     from leanclip.evaluation.work import Work
     from leanclip.report.page import render
-    from leanclip.study import Decode, Evaluation
+    from leanclip.sections import Decode, Evaluation
     from rich.progress import Progress
 
     study = leanclip.load_study(inputs.study(size))

@@ -5,8 +5,9 @@ import jupytext
 import nbformat
 import pytest
 from leanclip import Results
+from leanclip.sections import Decode, Evaluation, FeatureSet, Model, Participants
 from leanclip.settings import SETTINGS
-from leanclip.study import Decode, Evaluation, FeatureSet, Model, Participants, Study
+from leanclip.study import Study
 from support import ROOT, cli
 
 SCRIPTS = sorted((ROOT / "notebooks").glob("*.py"))

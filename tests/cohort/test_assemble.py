@@ -141,7 +141,7 @@ SCAN = "scans/sub-007_run-1.tsv"
         ),
         (lambda f: None, {"people": {"include": {"group": "control"}}}, "Only one class"),
         (
-            lambda f: (f / SCAN).write_text("#DIV/0!,2,3,4,5,6,7\n" + "0.1,0.5,0.2,0.1,0,1,1\n" * 30),
+            lambda f: (f / SCAN).write_text("#DIV/0!,.2,.3,.4,.5,.6,.7\n" + "0.1,0.5,0.2,0.1,0,1,1\n" * 30),
             {},
             "'#DIV/0!' is not",
         ),

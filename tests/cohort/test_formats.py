@@ -7,7 +7,7 @@ from leanclip import LeanclipError
 from leanclip.cohort.scans import Reader
 from leanclip.connectome import pearson, to_edges, to_matrices
 from leanclip.errors import Problems
-from leanclip.study import Reading
+from leanclip.sections import Reading
 from scipy.io import savemat
 from support import read, write_study
 
@@ -67,7 +67,7 @@ SERIES = {
     "xcpd": ("tsv", lambda p, s: named(s).to_csv(p, sep="\t", index=False), {}),
     "cpac": (
         "1D",
-        lambda p, s: np.savetxt(p, s, delimiter="\t", header="\t".join(f"#{i}" for i in range(1, 13)), comments=""),
+        lambda p, s: pd.DataFrame(s).add_prefix("#").to_csv(p, sep="\t", index=False),
         {},
     ),
     "numpy header": ("csv", lambda p, s: np.savetxt(p, s, delimiter=",", header="made by a script"), {}),
@@ -79,6 +79,11 @@ SERIES = {
         {},
     ),
     "shuffled regions": ("csv", shuffled, {}),
+    "numbered regions": (
+        "csv",
+        lambda p, s: pd.DataFrame(s, columns=[9, 4, *range(20, 30)]).to_csv(p, index=False),
+        {},
+    ),
     "rows stated": ("netts", lambda p, s: np.savetxt(p, s.T), {"orientation": "regions_by_time"}),
     "rows counted": ("csv", lambda p, s: np.savetxt(p, s.T, delimiter=","), {"regions": "regions.tsv"}),
     "rows named": ("csv", lambda p, s: named(s).T.to_csv(p), {}),

@@ -48,7 +48,7 @@ def test_signals_are_extracted_cleaned_cached_and_predicted(small, folder, image
 
 def test_power_spheres(tmp_path):
     from leanclip.cohort.images import extract
-    from leanclip.study import Reading
+    from leanclip.sections import Reading
 
     affine = np.array([[4.0, 0, 0, -80], [0, 4, 0, -110], [0, 0, 4, -20], [0, 0, 0, 1]])
     volume = np.random.default_rng(0).standard_normal((41, 48, 27, 12)).astype("f4")

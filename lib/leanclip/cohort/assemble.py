@@ -13,7 +13,8 @@ from leanclip.cohort.sources import read_connectomes, read_measures
 from leanclip.cohort.tables import column
 from leanclip.errors import LeanclipError, Problems, some
 from leanclip.files import checksum
-from leanclip.study import FeatureSet, Study
+from leanclip.sections import FeatureSet
+from leanclip.study import Study
 
 Exclusion = tuple[str, str, str]  # subject, scan, reason
 

@@ -7,7 +7,7 @@ import numpy as np
 from leanclip.cohort.arrays import Array
 from leanclip.cohort.tables import column, numbers, read_table
 from leanclip.errors import LeanclipError
-from leanclip.study import Reading
+from leanclip.sections import Reading
 
 
 def confounds_file(image: Path) -> Path:

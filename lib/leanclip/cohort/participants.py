@@ -10,7 +10,8 @@ from leanclip.cohort import tables
 from leanclip.cohort.patterns import Pattern
 from leanclip.cohort.tables import column, is_missing, token
 from leanclip.errors import LeanclipError, Problems, some
-from leanclip.study import Bounds, Study
+from leanclip.sections import Bounds
+from leanclip.study import Study
 
 SITE = "site"  # the name of the site among the variables, whatever its column is called
 

@@ -16,7 +16,7 @@ from leanclip.cohort.tables import token
 from leanclip.connectome import pearson, sum_by_region, to_edges, unit_columns
 from leanclip.errors import LeanclipError, Problems
 from leanclip.files import cache_folder, checksum, code_digest, digest, npz_bytes, read_npz, write_atomically
-from leanclip.study import Reading
+from leanclip.sections import Reading
 
 PARALLEL_FROM = 150e6  # bytes of text; with fewer, starting worker processes costs more than it saves
 

@@ -14,7 +14,8 @@ from leanclip.cohort.participants import rows_by_id
 from leanclip.cohort.scans import Reader, Scan, label_key
 from leanclip.connectome import count_regions, to_edges, to_matrices
 from leanclip.errors import LeanclipError, Problems, some
-from leanclip.study import FeatureSet, Study
+from leanclip.sections import FeatureSet
+from leanclip.study import Study
 
 
 def _rows_are_regions(scans: list[Scan], expected: int | None, name: str) -> bool:

@@ -18,9 +18,10 @@ from leanclip.evaluation.store import Record
 from leanclip.evaluation.work import Task, Work
 from leanclip.files import code_digest
 from leanclip.pruning.deeplift import cohens_d, input_salience
+from leanclip.sections import Decode
 from leanclip.settings import SETTINGS
 from leanclip.splits import Split, derive_seed, permute
-from leanclip.study import Decode, Entry, Study
+from leanclip.study import Entry, Study
 
 MOST_FOLDS = 10
 CHANCE_RUNS = 5  # permuted labellings that go through the folds as well
@@ -123,7 +124,7 @@ def decode(work: Work, splits: list[Split]) -> Decoded | None:
     order = np.argsort(-salience, kind="stable")
     regions, missing = with_names(source.regions, source.names), missing_share(source.values)
     a, b = (ends[order] for ends in edge_ends(len(regions)))
-    maxima = np.array([record["largest"] for record in permuted])
+    maxima, effects = (np.array([record[key] for record in permuted]) for key in ("largest", "largest_effect"))
     selections = [[record["selected"] for record in run] for run in runs]
     frequencies = [stability.frequency(run, count) for run in selections]
     stabilities = [stability.stability(run, count) for run in selections]
@@ -139,6 +140,7 @@ def decode(work: Work, splits: list[Split]) -> Decoded | None:
         # Folds overlap, so even on random labels some edges are always selected. Rank for rank, this often.
         "frequency_chance": np.mean([np.sort(f)[::-1] for f in frequencies[1:]], axis=0) if frequencies[1:] else np.nan,
         "p_fwer": null.family_wise_p(salience[order], maxima) if permuted else np.nan,
+        "effect_p_fwer": null.family_wise_p(np.abs(observed["effect"][order]), effects) if permuted else np.nan,
         "often_missing": np.maximum(missing[a], missing[b]) > OFTEN_MISSING,
     })  # fmt: skip
     details = {"null": pd.DataFrame(permuted)} if permuted else {}
@@ -157,6 +159,7 @@ def decode(work: Work, splits: list[Split]) -> Decoded | None:
         "folds": len(splits),
         "stability": stabilities[0] if stabilities else None,
         "stability_chance": float(np.mean(stabilities[1:])) if stabilities[1:] else None,
-        "effect_chance": float(np.quantile([r["largest_effect"] for r in permuted], 0.95)) if permuted else None,
+        "effect_chance": float(np.quantile(effects, 0.95)) if permuted else None,
+        "significant_effects": int((edges["effect_p_fwer"] <= 0.05).sum()),
     }
     return Decoded(edges, regions, details, {key: None if value != value else value for key, value in summary.items()})

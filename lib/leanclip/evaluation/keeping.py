@@ -17,7 +17,8 @@ from leanclip.features.transforms import Filled
 from leanclip.files import code_digest, json_bytes, npz_bytes, read_bytes, write_atomically
 from leanclip.models.predictors import MatrixNetwork, SequenceNetwork
 from leanclip.pruning.deeplift import cohens_d, input_salience
-from leanclip.study import Entry, Reading, Study
+from leanclip.sections import Reading
+from leanclip.study import Entry, Study
 
 
 def _expected(study: Study, cohort: Cohort, name: str) -> Expected:

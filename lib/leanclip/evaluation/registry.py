@@ -15,8 +15,9 @@ from leanclip.models import linear, search, shallow, stacking
 from leanclip.models.design import Design, Details, Fit, Learner
 from leanclip.models.predictors import Predictor
 from leanclip.pruning.distillation import distil
+from leanclip.sections import Model, Search, Select
 from leanclip.splits import Split, derive_seed
-from leanclip.study import Entry, Model, Search, Select, Study
+from leanclip.study import Entry, Study
 
 SVMS = ("svm", "svm_linear", "svm_rbf")
 ON_GRAM = ("covariates", "ridge", *SVMS)  # their fits share one matrix, and take milliseconds

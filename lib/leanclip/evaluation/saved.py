@@ -23,7 +23,8 @@ from leanclip.evaluation.packing import Expected, Kept, unpack
 from leanclip.features.transforms import Inputs
 from leanclip.files import read_npz, read_text
 from leanclip.models.predictors import sigmoid
-from leanclip.study import Reading, load_study
+from leanclip.sections import Reading
+from leanclip.study import load_study
 
 FORMAT = 1
 STATISTICS = ("mean correlation", "spread of correlations", "likeness to the training mean")

@@ -12,8 +12,8 @@ from leanclip import compute
 from leanclip.models.design import Design, Learner
 from leanclip.models.linear import KernelModel
 from leanclip.models.predictors import auc, cross_entropy
+from leanclip.sections import Search
 from leanclip.settings import Range, Settings
-from leanclip.study import Search
 
 
 def _draw(span: Range, rng: np.random.Generator) -> float:
