@@ -30,13 +30,12 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip import TangentConnectome
 from leanclip.book.chapter import Chapter, gap, real, say
 from leanclip.cohort import description
 from leanclip.connectome import pearson, to_matrices
 from leanclip.report.answers import interval
-from leanclip.report.style import canvas, chance, colour, origin
+from leanclip.report.style import canvas, chance, colour
 
 chapter = Chapter(study, seed, out)
 

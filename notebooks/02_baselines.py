@@ -26,12 +26,10 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip.book.chapter import Chapter, beside, gap, quoted, real, say
 from leanclip.models.predictors import auc
 from leanclip.report import figures
 from leanclip.report.answers import interval
-from leanclip.report.style import GREY, canvas
 
 chapter = Chapter(study, seed, out)
 
@@ -98,6 +96,10 @@ beside(quoted("gupta_table1").assign(ffn_grid=np.nan), {"ASD": abide, "ADHD": ad
 lead = gap(abide, ("ffn",), ("svm",))
 assert lead["difference"] < 0 and abide.row("ffn", protocol="paper")["accuracy"] > abide.row("svm")["accuracy"]
 assert abs(abide.row("ffn")["accuracy"] - abide.row("svm")["accuracy"]) < 0.005 and lead["low"] < 0 < lead["high"]
+assert (
+    adhd.summary.query("protocol == 'nested' and features != 'none'")["accuracy"].max()
+    < 1 - adhd.scores["threshold"].mean()
+)
 assert gap(abide, ("ffn_grid",), ("ridge",))["low"] < 0
 say(ffn_lead=lead["text"])
 
@@ -105,7 +107,7 @@ say(ffn_lead=lead["text"])
 # On ABIDE, under the paper's protocol, the network is ahead of the SVM, as the paper says. Nested, that lead is gone:
 # their accuracies are level, and its AUC differs from the SVM's by {glue:text}`ffn_lead`. Searching its shape helps,
 # without putting it clearly ahead of ridge. The ADHD accuracies use a threshold suited to the class balance; calling
-# everyone a control would score higher than any of them.
+# everyone a control would score higher than any of the nested ones.
 #
 # ## The second paper's Figure 2
 #

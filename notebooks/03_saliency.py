@@ -27,9 +27,8 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip import FeedForwardClassifier
-from leanclip.book.chapter import Chapter, real, say
+from leanclip.book.chapter import Chapter, real
 from leanclip.book.reference import package_contributions
 from leanclip.models.predictors import Network
 from leanclip.pruning.deeplift import contributions, salience
@@ -140,9 +139,9 @@ print("Two seeds share under three quarters of their top 5% of edges:", len(firs
 # %% [markdown]
 # ## On real brains
 #
-# The same rule, applied to the hidden layers, shows how few units a trained network leans on. The table counts the
-# nodes in the upper 5% tail of each layer's salience, as the next chapter defines it, averaged over the 50 folds of
-# each real cohort.
+# The same rule, applied to the hidden layers, finds almost no unit that stands out from the rest. The table counts
+# the nodes in the upper 5% tail of each layer's salience, as the next chapter defines it, averaged over the 50 folds
+# of each real cohort.
 
 # %% tags=["hide-input"]
 tails = {

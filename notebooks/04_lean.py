@@ -36,7 +36,6 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip import LeanClassifier
 from leanclip.book.chapter import Chapter, gap, quoted, real, say
 from leanclip.pruning.distributions import fit_layer

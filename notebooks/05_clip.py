@@ -26,7 +26,6 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip import ClipSelector
 from leanclip.book.chapter import Chapter, beside, gap, quoted, real, say
 from leanclip.report import figures
@@ -162,7 +161,13 @@ beside(theirs.reindex(columns=kinds), simple, protocols=["nested"])
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "AUC against edges kept on ABIDE, over 10 × 5 nested folds. The intervals are of single models; paired differences are much tighter."}, "image": {"alt": "AUC against edges kept on ABIDE, over 10 × 5 nested folds"}}
 curve = real("abide-distilled")
 figures.edges_kept(curve)
+assert curve.row("random_10")["auc"] > curve.row("lean_clip_95")["auc"]
 plt.show()
+
+# %% [markdown]
+# Look at the grey line. The signal in ABIDE is spread so widely that ridge on a random tenth of the edges scores
+# above LEAN + CLIP. Much of that is ridge being the better classifier here, but it sets the bar for calling a
+# selection informative.
 
 # %% tags=["hide-input"]
 small, linear = curve.row("distilled"), simple["ASD"]

@@ -30,7 +30,6 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip.book.chapter import Chapter, gap, quoted, real, say
 from leanclip.report.style import canvas, colour, origin
 
@@ -147,6 +146,7 @@ def inflation(results, key):
 asd = gaps.loc["ASD"]
 assert asd.at["lean_clip", "nested"] < asd.at["ffn", "nested"] and asd.at["lean", "nested"] < asd.at["ffn", "nested"]
 assert asd.at["lean_clip", "nested test loss"] >= asd.at["ffn", "nested test loss"]
+assert inflation(adhd, "specificity") > 0.1 > inflation(adhd, "sensitivity")
 assert 0 < inflation(abide, "accuracy") < inflation(adhd, "accuracy")
 say(
     abide=f"{100 * inflation(abide, 'accuracy'):.1f}",
@@ -163,6 +163,7 @@ say(
 #   better.
 # - The paper's protocol raises the full network's accuracy by {glue:text}`abide` points on ABIDE and
 #   {glue:text}`adhd` on ADHD-200. On ABIDE it raises the AUC by {glue:text}`auc`. Part of that is fair, since it also
-#   trains on the 15% of subjects that nested stopping sets aside; the rest is selection.
+#   trains on the 15% of subjects that nested stopping sets aside; the rest is selection. On ADHD-200 the most
+#   accurate epoch is mostly one that favours the larger class.
 # - For scale, the paper's network leads its SVM on ABIDE by {glue:text}`paper_lead` points, and an SVM has no epoch
 #   to choose.

@@ -31,7 +31,6 @@ import time
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip import ClipSelector, FeedForwardClassifier
 from leanclip.book.chapter import Chapter, benchmark, quoted, say
 from leanclip.report.style import GREY, canvas

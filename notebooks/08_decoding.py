@@ -26,10 +26,8 @@ out = "results/book"
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from leanclip.book.chapter import Chapter, benchmark, real, say
 from leanclip.report import brains
-from leanclip.report.answers import which
 from leanclip.report.style import BLUE, GREY, RED, canvas, origin
 
 chapter = Chapter(study, seed, out)
@@ -217,8 +215,13 @@ listing(adhd, 5)
 # %% tags=["hide-input"]
 found = abide.manifest["decoding"]
 assert found["significant"] == 0 < found["significant_effects"] and (abide.edges["direction"][:10] < 0).all()
-assert found["stability"] > found["stability_chance"] and adhd.manifest["decoding"]["significant"] == 0
+assert found["stability"] > found["stability_chance"]
+other = adhd.manifest["decoding"]
+assert other["significant"] == 1 and other["stability"] < other["stability_chance"]
 say(
+    adhd_p=f"{adhd.edges['p_fwer'].min():.3f}",
+    adhd_stability=f"{other['stability']:.2f}",
+    adhd_chance=f"{other['stability_chance']:.2f}",
     effects=found["significant_effects"],
     smallest=f"{abide.edges['p_fwer'].min():.2f}",
     edges=f"{found['edges']:,}",
@@ -240,8 +243,9 @@ say(
 #   stability across folds {cite:p}`nogueira2018` is {glue:text}`stability`, against {glue:text}`stability_chance` for
 #   permuted labels. The network draws on a little of very many edges, and salience is the less powerful way to single
 #   one out.
-# - On ADHD-200, no edge passes. The paper lists biomarkers for ADHD; on our copy of the cohort, such a list could not
-#   be told from chance.
+# - On ADHD-200, one edge passes, at p = {glue:text}`adhd_p`. The rest of the list cannot be told from chance: its
+#   stability is {glue:text}`adhd_stability`, against {glue:text}`adhd_chance`. One edge in one of two cohorts is a
+#   lead to replicate, not a biomarker.
 # - Of the {glue:text}`named` regions that the paper names for autism, {glue:text}`matched` appear among our top
 #   {glue:text}`top`. With broad names and a tenth of the brain to match against, some agreement is expected by
 #   chance, so we count this neither for the paper nor against it.

@@ -8,11 +8,13 @@ import argparse
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import jupytext
 import nbformat
 import papermill
+from traitlets.config import Config
 
 ROOT = Path(__file__).parent.parent
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -23,7 +25,9 @@ def execute(script: Path, target: Path, parameters: dict[str, str]) -> None:
     notebook = jupytext.read(script)
     notebook.metadata.kernelspec = KERNEL
     nbformat.write(notebook, target)
-    done = papermill.execute_notebook(target, target, parameters, cwd=ROOT, progress_bar=False)
+    with tempfile.TemporaryDirectory() as sockets:  # the kernel listens on private files, not on a TCP port
+        config = Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"})
+        done = papermill.execute_notebook(target, target, parameters, cwd=ROOT, progress_bar=False, config=config)
     done.cells = [cell for cell in done.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
     done.metadata = {
         "kernelspec": KERNEL,

@@ -121,7 +121,12 @@ def which(results: Results) -> list[str]:
         said = [f"{count} connection{'s' * (count > 1)} mattered to {found['model']} more than chance allows ({test})."]
         said.append(f"Most salient: {listed(edges.head(count))}.")
     else:
-        said = [f"No single connection is significant ({test}). The ranking is not evidence about any one of them."]
+        said = [f"No single connection is significant in its salience to {found['model']} ({test})."]
+    if effects := found["significant_effects"]:
+        said.append(
+            f"A separate test of the plain difference between the groups, on the same permutations, finds {effects} "
+            "(effect_p_fwer in edges.csv)."
+        )
     if found["stability"] is not None and found["stability_chance"] is not None:
         said.append(
             f"Across {found['folds']} folds the selection had a stability of {found['stability']:.2f}, where 1 is the "

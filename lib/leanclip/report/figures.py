@@ -15,7 +15,7 @@ def _family(spec: dict) -> str:
     """What a model is coloured and joined up by."""
     rule = spec["select"]
     if isinstance(rule, dict):
-        return "random" if rule["random"] else f"{spec['model']}, top weights"
+        return f"{spec['model']}, {'random edges' if rule['random'] else 'top weights'}"
     return f"{spec['model']}, CLIP" if rule else str(spec["model"])
 
 

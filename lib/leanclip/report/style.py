@@ -22,7 +22,7 @@ COLOURS = {
     "ridge": PURPLE,
     "lasso": SKY,
     "covariates": GREY,
-    "random": GREY,
+    "ridge, random edges": GREY,
 }
 
 
