@@ -52,9 +52,11 @@ chapter = Chapter(study, seed, out)
 #   which would pass for salience. Decoded networks start that layer a hundred times smaller.
 #
 # ## Finding planted edges
+#
+# Any linear model or dense network can be decoded. Ridge keeps the live run short; the network follows below.
 
 # %%
-live = chapter.run("decoding", ["ffn"], decode={"model": "ffn", "permutations": 99})
+live = chapter.run("decoding", ["ridge"], decode={"model": "ridge", "permutations": 99})
 edges, null = live.edges, live.detail("null")
 
 
@@ -101,10 +103,10 @@ assert not chapter.is_demo or edges["frequency_chance"].max() >= 0.8
 plt.show()
 
 # %% [markdown]
-# One cohort proves little, so `make benchmarks` repeats this on simulated cohorts with seeds that were not used in
-# development. *Planted* has 200 subjects, 60 regions and 20 edges at a Cohen's d of 0.8. The others have 60 subjects
-# and no effect; in the *confounded* ones, site and motion go with both the label and connectivity. A false finding is
-# any other edge at p ≤ 0.05, which should happen in about 5% of cohorts.
+# One cohort proves little, so `make benchmarks` repeats this with the network, on simulated cohorts with seeds that
+# were not used in development. *Planted* has 200 subjects, 60 regions and 20 edges at a Cohen's d of 0.8. The others
+# have 60 subjects and no effect; in the *confounded* ones, site and motion go with both the label and connectivity. A
+# false finding is any other edge at p ≤ 0.05, which should happen in about 5% of cohorts.
 
 # %% tags=["hide-input"]
 trials = benchmark("biomarkers").query("model == 'ffn'").set_index("scenario")

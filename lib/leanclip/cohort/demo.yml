@@ -34,5 +34,5 @@ evaluation:
   permutations: 49
   seed: 0
 primary: {model: ridge, features: pearson}
-decode: {model: ffn, permutations: 99}
+decode: {model: ridge, features: tangent, permutations: 99}
 keep: distilled
