@@ -33,8 +33,9 @@ def fresh():
 def reading(size):
     path = inputs.study(size)
     study = leanclip.load_study(path)
+    first = tuple(study.features)[:1]
     shutil.rmtree(inputs.WORK / "cache/scans", ignore_errors=True)
-    cohort, cold = measure(lambda: leanclip.load_cohort(study))
+    cohort, cold = measure(lambda: leanclip.load_cohort(study, only=first))
     folder = Path(*study.locate(next(iter(study.features.values())).pattern)).parent
     files = [folder / name for name in cohort.scans["scan"]]
     sample = files[:: max(1, len(files) // 250)]
@@ -45,7 +46,7 @@ def reading(size):
     yield row(
         "reading text, cached",
         size,
-        measure(lambda: leanclip.load_cohort(study))[1],
+        measure(lambda: leanclip.load_cohort(study, only=first))[1],
         "loadtxt, corrcoef",
         simple,
         note=note,

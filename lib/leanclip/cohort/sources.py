@@ -76,7 +76,7 @@ def aligned(
         (
             f"{name} has {found} regions; {others} {count}."
             if found != count
-            else f"{name} names other regions than {others}."
+            else f"{name} does not name the regions that {others}."
         )
         + f" Missing: {some(absent)}." * bool(absent)
         + f" Unexpected: {some(extra)}." * bool(extra)

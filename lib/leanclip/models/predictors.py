@@ -69,7 +69,9 @@ class Network:
         return np.array([-1, 1] if len(self.biases[-1]) == 2 else [1], np.float32)
 
     def decision(self, X: np.ndarray) -> np.ndarray:
-        return self.preactivations(np.asarray(X, np.float64))[-1] @ self.contrast
+        # In float64, so that a sample's answer does not depend on its batch; in pieces, to spare memory.
+        pieces = (X[start : start + 128].astype(np.float64) for start in range(0, len(X), 128))
+        return np.concatenate([self.preactivations(piece)[-1] @ self.contrast for piece in pieces])
 
     @property
     def hidden(self) -> tuple[int, ...]:
