@@ -135,10 +135,17 @@ plt.show()
 # %% tags=["hide-input"]
 cells = grid.summary.query("features != 'none'")
 say(reach=f"{(cells['auc_high'] - cells['auc_low']).mean() / 2:.2f}", tested=grid.scores["n_test"][0])
+lucky, usual = grid.row("ridge", "cc200")["auc"], real("abide-stack").row("ridge", "cc200")["auc"]
+assert lucky > usual + 0.02 and cells.loc[cells["auc"].idxmax(), "model"] == "dense"
+say(best=f"{cells['auc'].max():.2f}", lucky=f"{lucky:.2f}", usual=f"{usual:.2f}")
 
 # %% [markdown]
 # With {glue:text}`tested` test subjects, a cell's 95% interval is about ±{glue:text}`reach`, so most neighbours
-# cannot be told apart. The paper's three conclusions can be put as paired differences in AUC.
+# cannot be told apart. Our best cell is a dense network, as the paper's is, at {glue:text}`best`. Do not quote it: it
+# is the largest of many, on a split that happens to be easy. Ridge on CC200 scores {glue:text}`lucky` here and
+# {glue:text}`usual` over fifty folds.
+#
+# The paper's three conclusions can be put as paired differences in AUC.
 
 # %% tags=["hide-input"]
 contrasts = {
@@ -157,6 +164,11 @@ found[["text"]].rename(columns={"text": "difference (95% interval)"})
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "The twelve models at their defaults, on Harvard-Oxford tangent connectomes over five folds."}, "image": {"alt": "The twelve models at their defaults, on Harvard-Oxford tangent connectomes over five folds"}}
 five = real("abide-models-cv")
 figures.model_scores(five)
+wide = cells.pivot(index="features", columns="model", values="auc")
+assert (wide["dense"] > wide["ridge"]).mean() > 0.5 and (
+    wide[["lstm", "brainnetcnn"]].max(axis=1) < wide["ridge"]
+).all()
+assert gap(five, ("dense",), ("ridge",))["difference"] < 0 < gap(five, ("dense",), ("ridge",))["high"]
 assert all(gap(five, (deep,), ("ridge",))["low"] < 0 for deep in ("dense", "lstm", "brainnetcnn"))
 plt.show()
 
@@ -219,8 +231,9 @@ say(
 #
 # ## What we learned
 #
-# - **Deep beats shallow: not here.** No network was clearly ahead of ridge in any comparison that kept the test fold
-#   out. Our cuts may have held the networks back, so this does not prove them worse.
+# - **Deep beats shallow: inconclusive.** The dense network is a little ahead of ridge on most rows of the grid and a
+#   little behind over five folds, and never clearly either. The LSTM and BrainNetCNN trail both. Our cuts may have
+#   held the networks back.
 # - **Anatomy adds: inconclusive.** It is far weaker than connectivity, as the paper says, and any gain from adding it
 #   is small beside the uncertainty of one split.
 # - **Finer atlases help: inconclusive.** Only CC200 and Harvard-Oxford share a pipeline, and one split does not
