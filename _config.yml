@@ -12,6 +12,8 @@ sphinx:
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
   config:
     bibtex_reference_style: author_year
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     myst_heading_anchors: 3
     autodoc_typehints: none
     autodoc_member_order: bysource

@@ -54,7 +54,9 @@ chapter = Chapter(study, seed, out)
 rng = np.random.default_rng(0)
 hub, noise = rng.standard_normal(5000), rng.standard_normal((5000, 2))
 edges = pearson(np.column_stack([hub, hub + noise[:, 0], hub + noise[:, 1]]))
-pd.DataFrame({"correlation": edges}, index=["0 to 1", "0 to 2", "1 to 2"]).map("{:.1f}".format)
+pd.DataFrame({"correlation": edges}, index=["0 to 1", "0 to 2", "1 to 2"]).map(
+    "{:.1f}".format
+)
 
 # %% [markdown]
 # The edge from 1 to 2 is strong although nothing joins them. This is the first fact about connectomes: edges are not
@@ -79,10 +81,17 @@ projected = tangent.transform(trial.X_test[:1])[0]
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "One held-out scan. Its Pearson matrix resembles the training mean; its tangent matrix keeps only what is its own."}, "image": {"alt": "One held-out scan"}}
 figure, axes = canvas(chapter.source, 8, 3, columns=3)
-panels = {"Training mean": trial.X.mean(axis=0), "One scan, Pearson": trial.X_test[0], "The same, tangent": projected}
+panels = {
+    "Training mean": trial.X.mean(axis=0),
+    "One scan, Pearson": trial.X_test[0],
+    "The same, tangent": projected,
+}
 for ax, (title, values) in zip(axes, panels.items(), strict=True):
     reach = np.quantile(np.abs(values), 0.99)
-    figure.colorbar(ax.imshow(to_matrices(values, 0), cmap="RdBu_r", vmin=-reach, vmax=reach), shrink=0.6)
+    figure.colorbar(
+        ax.imshow(to_matrices(values, 0), cmap="RdBu_r", vmin=-reach, vmax=reach),
+        shrink=0.6,
+    )
     ax.set(title=title, xlabel="Region")
 axes[0].set_ylabel("Region")
 plt.show()
@@ -115,7 +124,9 @@ plt.show()
 
 # %%
 counts = description.counts(chapter.cohort)
-pd.DataFrame([counts], index=["count"])[["subjects", "patients", "controls", "scans", "sites", "exclusions"]]
+pd.DataFrame([counts], index=["count"])[
+    ["subjects", "patients", "controls", "scans", "sites", "exclusions"]
+]
 
 # %% [markdown]
 # Where there are more scans than subjects, the *subject* is the unit: all of a person's scans stay on one side of
@@ -123,8 +134,12 @@ pd.DataFrame([counts], index=["count"])[["subjects", "patients", "controls", "sc
 # label?
 
 # %%
-confounds = description.confounds(chapter.cohort).set_index("variable")
-confounds[["detail"]].assign(p=confounds["p"].map("{:.3f}".format)) if len(confounds) else "No covariates declared."
+confounds = (
+    description.confounds(chapter.cohort).set_index("variable").rename_axis(None)
+)
+confounds[["detail"]].assign(p=confounds["p"].map("{:.3f}".format)) if len(
+    confounds
+) else "No covariates declared."
 
 # %% tags=["hide-input"]
 assert not chapter.is_demo or confounds.at["mean_fd", "p"] < 0.01
@@ -143,20 +158,26 @@ assert not chapter.is_demo or confounds.at["mean_fd", "p"] < 0.01
 abide, adhd, impac = real("abide-lean"), real("adhd200-lean"), real("impac-anatomy")
 cohorts = {"ABIDE": abide, "ADHD-200": adhd, "IMPAC": impac}
 rows = {
-    name: r.manifest["cohort"] | next(iter(r.manifest["cohort"]["features"].values())) for name, r in cohorts.items()
+    name: r.manifest["cohort"]
+    | next(iter(r.manifest["cohort"]["features"].values()))
+    for name, r in cohorts.items()
 }
-pd.DataFrame(rows).T[["patients", "controls", "sites", "features", "incomplete_scans"]].rename(
-    columns={"incomplete_scans": "with missing values"}
-)
+pd.DataFrame(rows).T[
+    ["patients", "controls", "sites", "features", "incomplete_scans"]
+].astype(int).rename(columns={"incomplete_scans": "with missing values"})
 
 # %% [markdown]
 # Each was pooled from sites that recruited differently, so the site alone says something about the label.
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "The share of patients at each site. ABIDE is nearly balanced everywhere; ADHD-200 is not."}, "image": {"alt": "The share of patients at each site"}}
-figure, axes = canvas("Real data: ABIDE and ADHD-200", 7.5, 4.4, columns=2, sharex=True)
+figure, axes = canvas(
+    "Real data: ABIDE and ADHD-200", 7.5, 4.4, columns=2, sharex=True
+)
 for ax, name in zip(axes, cohorts, strict=False):
     sites = cohorts[name].sites.drop_duplicates("site").set_index("site")
-    share = (100 * sites["patients"] / (sites["patients"] + sites["controls"])).sort_values()
+    share = (
+        100 * sites["patients"] / (sites["patients"] + sites["controls"])
+    ).sort_values()
     ax.plot(share, share.index, "o")
     ax.set(title=name, xlabel="Patients (%)", xlim=(-4, 100))
     ax.grid(axis="y", alpha=0.3)
@@ -168,25 +189,46 @@ plt.show()
 # patient is ranked above a random control.
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "Ridge on connectivity against a model of site and covariates, with 95% intervals. On ADHD-200, the model that never sees a scan wins."}, "image": {"alt": "Ridge on connectivity against a model of site and covariates, with 95% intervals"}}
-figure, axes = canvas("Real data: ABIDE and ADHD-200", 7.5, 3.2, columns=2, sharey=True)
+figure, axes = canvas(
+    "Real data: ABIDE and ADHD-200", 7.5, 3.2, columns=2, sharey=True
+)
 for ax, name in zip(axes, cohorts, strict=False):
     for shift, (model, label) in zip(
-        (-0.1, 0.1), {"ridge": "connectivity", "covariates": "no imaging"}.items(), strict=True
+        (-0.1, 0.1),
+        {"ridge": "connectivity", "covariates": "no imaging"}.items(),
+        strict=True,
     ):
         row = cohorts[name].row(model)
         for x, key in enumerate(("auc", "auc_within_site")):
-            ax.vlines(x + shift, row[f"{key}_low"], row[f"{key}_high"], color=colour(model))
-            ax.plot(x + shift, row[key], "o", color=colour(model), label=label if x == 0 else None)
+            ax.vlines(
+                x + shift,
+                row[f"{key}_low"],
+                row[f"{key}_high"],
+                color=colour(model),
+            )
+            ax.plot(
+                x + shift,
+                row[key],
+                "o",
+                color=colour(model),
+                label=label if x == 0 else None,
+            )
     ax.set_xticks([0, 1], ["all pairs", "within sites"])
     ax.set(title=name, xlim=(-0.5, 1.5))
     chance(ax)
 axes[0].set_ylabel("AUC")
-axes[0].legend(loc="center")
+figure.legend(
+    *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2
+)
 plt.show()
 
 # %% tags=["hide-input"]
-assert gap(abide, ("ridge",), ("covariates",))["low"] > 0 and abide.row("ridge")["added_low"] > 0
+assert (
+    gap(abide, ("ridge",), ("covariates",))["low"] > 0
+    and abide.row("ridge")["added_low"] > 0
+)
 assert gap(adhd, ("covariates",), ("ridge",))["low"] > 0
+assert adhd.row("ridge")["added_low"] < 0 < adhd.row("ridge")["added_high"]
 assert adhd.row("ridge")["auc_within_site"] < adhd.row("ridge")["auc"]
 say(
     abide=interval(abide.row("ridge")),
@@ -205,6 +247,6 @@ say(
 #   sex and motion give {glue:text}`abide_plain`. The signal is in the scans.
 # - On ADHD-200, connectivity gives {glue:text}`adhd`, and {glue:text}`adhd_within` within sites. Site, age and sex
 #   give {glue:text}`adhd_plain`. Once they are known, the partial correlation between the label and the imaging score
-#   is {glue:text}`adhd_added`.
+#   is {glue:text}`adhd_added`: the scans add nothing that we can detect.
 # - Neither paper reports a model without imaging. Without one, an accuracy on a pooled cohort cannot be interpreted,
 #   so keep the ADHD-200 figure in mind whenever that cohort appears below.

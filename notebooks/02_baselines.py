@@ -44,7 +44,9 @@ chapter = Chapter(study, seed, out)
 rng, y = np.random.default_rng(0), np.arange(183) % 2
 best = []
 for _ in range(200):
-    scores = 0.824 * y + np.sqrt(0.5) * (rng.standard_normal(183) + rng.standard_normal((170, 183)))
+    scores = 0.824 * y + np.sqrt(0.5) * (
+        rng.standard_normal(183) + rng.standard_normal((170, 183))
+    )
     best.append(max(auc(y, row) for row in scores))
 print(f"The winner scores {np.mean(best):.2f} on average.")
 
@@ -75,11 +77,16 @@ figures.model_scores(live)
 plt.show()
 
 # %% tags=["hide-input"]
-assert not chapter.is_demo or live.row("stack")["auc"] > live.row("ridge")["auc"] > live.row("ffn")["auc"]
+assert (
+    not chapter.is_demo
+    or min(live.row("stack")["auc"], live.row("lasso")["auc"])
+    > live.row("ridge")["auc"]
+    > live.row("ffn")["auc"]
+)
 
 # %% [markdown]
-# Notice the width of the intervals. In the demo the stack does well because it is given the tangent connectome: the
-# features matter more than the classifier.
+# Notice the width of the intervals. In the demo the stack does well because it is given the tangent connectome, and
+# the lasso because only a dozen edges matter. Real cohorts decide whether either advantage holds.
 #
 # ## The first paper's Table 1
 #
@@ -94,20 +101,30 @@ beside(quoted("gupta_table1").assign(ffn_grid=np.nan), {"ASD": abide, "ADHD": ad
 
 # %% tags=["hide-input"]
 lead = gap(abide, ("ffn",), ("svm",))
-assert lead["difference"] < 0 and abide.row("ffn", protocol="paper")["accuracy"] > abide.row("svm")["accuracy"]
-assert abs(abide.row("ffn")["accuracy"] - abide.row("svm")["accuracy"]) < 0.005 and lead["low"] < 0 < lead["high"]
 assert (
-    adhd.summary.query("protocol == 'nested' and features != 'none'")["accuracy"].max()
+    lead["difference"] < 0
+    and abide.row("ffn", protocol="paper")["accuracy"]
+    > abide.row("svm")["accuracy"]
+)
+assert (
+    abs(abide.row("ffn")["accuracy"] - abide.row("svm")["accuracy"]) < 0.005
+    and lead["low"] < 0 < lead["high"]
+)
+assert (
+    adhd.summary.query("protocol == 'nested' and features != 'none'")[
+        "accuracy"
+    ].max()
     < 1 - adhd.scores["threshold"].mean()
 )
 assert gap(abide, ("ffn_grid",), ("ridge",))["low"] < 0
-say(ffn_lead=lead["text"])
+say(ffn_lead=lead["text"], searched=gap(abide, ("ffn_grid",), ("ffn",))["text"])
 
 # %% [markdown]
 # On ABIDE, under the paper's protocol, the network is ahead of the SVM, as the paper says. Nested, that lead is gone:
-# their accuracies are level, and its AUC differs from the SVM's by {glue:text}`ffn_lead`. Searching its shape helps,
-# without putting it clearly ahead of ridge. The ADHD accuracies use a threshold suited to the class balance; calling
-# everyone a control would score higher than any of the nested ones.
+# their accuracies are level, and its AUC differs from the SVM's by {glue:text}`ffn_lead`. Searching its shape changes
+# its AUC by {glue:text}`searched` on the same folds, and does not put it clearly ahead of ridge. The ADHD accuracies
+# use a threshold suited to the class balance; calling everyone a control would score higher than any of the nested
+# ones.
 #
 # ## The second paper's Figure 2
 #
@@ -118,24 +135,35 @@ say(ffn_lead=lead["text"])
 # %% tags=["hide-input"]
 grid = real("abide-models")
 cuts = {
-    spec["name"]: [f"{key} {low:g} to {high:g}" for key, (low, high) in spec["search"]["ranges"].items()]
+    spec["name"]: [
+        f"{key} {low:g} to {high:g}"
+        for key, (low, high) in spec["search"]["ranges"].items()
+    ]
     + [f"{key} {spec[key]}" for key in ("max_epochs", "patience") if key in spec]
     for spec in grid.manifest["study"]["models"]
 }
-pd.DataFrame({"cut to": {name: ", ".join(cut) for name, cut in cuts.items() if cut}})
+pd.DataFrame(
+    {"cut to": {name: ", ".join(cut) for name, cut in cuts.items() if cut}}
+)
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "The second paper's grid on ABIDE, from one split. BrainNetCNN needs a connectome alone."}, "image": {"alt": "The second paper's grid on ABIDE, from one split"}}
 figures.heat_map(grid)
 plt.show()
 
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "The paper's own Figure 2, on IMPAC, in the same colours."}, "image": {"alt": "The paper's own Figure 2, on IMPAC, in the same colours"}}
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "The paper's own Figure 2, on IMPAC. Its colour scale ends a little lower."}, "image": {"alt": "The paper's own Figure 2, on IMPAC"}}
 figures.auc_grid(quoted("mellema_figure2"), "Quoted: Mellema et al., Figure 2")
 plt.show()
 
 # %% tags=["hide-input"]
 cells = grid.summary.query("features != 'none'")
-say(reach=f"{(cells['auc_high'] - cells['auc_low']).mean() / 2:.2f}", tested=grid.scores["n_test"][0])
-lucky, usual = grid.row("ridge", "cc200")["auc"], real("abide-stack").row("ridge", "cc200")["auc"]
+say(
+    reach=f"{(cells['auc_high'] - cells['auc_low']).mean() / 2:.2f}",
+    tested=grid.scores["n_test"][0],
+)
+lucky, usual = (
+    grid.row("ridge", "cc200")["auc"],
+    real("abide-stack").row("ridge", "cc200")["auc"],
+)
 assert lucky > usual + 0.02 and cells.loc[cells["auc"].idxmax(), "model"] == "dense"
 say(best=f"{cells['auc'].max():.2f}", lucky=f"{lucky:.2f}", usual=f"{usual:.2f}")
 
@@ -149,13 +177,23 @@ say(best=f"{cells['auc'].max():.2f}", lucky=f"{lucky:.2f}", usual=f"{usual:.2f}"
 
 # %% tags=["hide-input"]
 contrasts = {
-    **{f"dense minus ridge, {s}": (("dense", s), ("ridge", s)) for s in ("cc200", "ho", "aal")},
-    **{f"anatomy added to {s}, ridge": (("ridge", f"{s}_anatomy"), ("ridge", s)) for s in ("cc200", "ho", "aal")},
+    **{
+        f"dense minus ridge, {s}": (("dense", s), ("ridge", s))
+        for s in ("cc200", "ho", "aal")
+    },
+    **{
+        f"anatomy added to {s}, ridge": (("ridge", f"{s}_anatomy"), ("ridge", s))
+        for s in ("cc200", "ho", "aal")
+    },
     "200 minus 111 regions, ridge": (("ridge", "cc200"), ("ridge", "ho")),
     "cc200 minus anatomy, ridge": (("ridge", "cc200"), ("ridge", "anatomy")),
 }
 found = pd.DataFrame({name: gap(grid, *pair) for name, pair in contrasts.items()}).T
-assert (found["low"][:3] < 0).all() and found["low"].iloc[6] < 0 < found["high"].iloc[6] and found["low"].iloc[7] > 0
+assert (
+    (found["low"][:3] < 0).all()
+    and found["low"].iloc[6] < 0 < found["high"].iloc[6]
+    and found["low"].iloc[7] > 0
+)
 found[["text"]].rename(columns={"text": "difference (95% interval)"})
 
 # %% [markdown]
@@ -168,8 +206,15 @@ wide = cells.pivot(index="features", columns="model", values="auc")
 assert (wide["dense"] > wide["ridge"]).mean() > 0.5 and (
     wide[["lstm", "brainnetcnn"]].max(axis=1) < wide["ridge"]
 ).all()
-assert gap(five, ("dense",), ("ridge",))["difference"] < 0 < gap(five, ("dense",), ("ridge",))["high"]
-assert all(gap(five, (deep,), ("ridge",))["low"] < 0 for deep in ("dense", "lstm", "brainnetcnn"))
+assert (
+    gap(five, ("dense",), ("ridge",))["difference"]
+    < 0
+    < gap(five, ("dense",), ("ridge",))["high"]
+)
+assert all(
+    gap(five, (deep,), ("ridge",))["low"] < 0
+    for deep in ("dense", "lstm", "brainnetcnn")
+)
 plt.show()
 
 # %% [markdown]
@@ -182,21 +227,28 @@ rows, theirs = (
     impac.summary.query("features == 'anatomy'").set_index("model"),
     quoted("mellema_figure2").loc["anatomy"].dropna(),
 )
-figure = figures.model_scores(impac, rows.reset_index().assign(auc_within_site=np.nan))
-figure.axes[0].plot(theirs[rows.index], range(len(rows)), "x", color="black", label="quoted")
+figure = figures.model_scores(
+    impac, rows.reset_index().assign(auc_within_site=np.nan)
+)
+figure.axes[0].plot(
+    theirs[rows.index], range(len(rows)), "x", color="black", label="quoted"
+)
 figure.legend(loc="outside lower right")
 plt.show()
 
 # %% tags=["hide-input"]
-say(inside=int(theirs[rows.index].between(rows["auc_low"], rows["auc_high"]).sum()), cells=len(rows))
+say(
+    inside=int(theirs[rows.index].between(rows["auc_low"], rows["auc_high"]).sum()),
+    cells=len(rows),
+)
 
 # %% [markdown]
 # Of the paper's {glue:text}`cells` figures, {glue:text}`inside` lie inside our intervals.
 #
 # ## Combining features, and unseen sites
 #
-# If features matter more than classifiers, the way forward is more views of the same brain. The stack blends ridge
-# over three atlases and the anatomy, with no phenotype as input. The second column holds out whole institutions, as a
+# Since classifiers differ so little, the way forward is more views of the same brain. The stack blends ridge over
+# three atlases and the anatomy, with no phenotype as input. The second column holds out whole institutions, as a
 # model would meet them in use.
 
 # %% tags=["hide-input"]
@@ -206,11 +258,20 @@ labels = [
     for m, f in zip(stack.summary["model"], stack.summary["features"], strict=True)
 ]
 columns = {"10 × 5 folds": stack, "unseen sites": unseen}
-pd.DataFrame({name: r.summary.apply(interval, axis=1).to_numpy() for name, r in columns.items()}, index=labels)
+pd.DataFrame(
+    {
+        name: r.summary.apply(interval, axis=1).to_numpy()
+        for name, r in columns.items()
+    },
+    index=labels,
+)
 
 # %% tags=["hide-input"]
 published = quoted("others").at["abide_auc", "value"]
-assert stack.row("stack")["auc"] > published and stack.row("stack")["auc"] > unseen.row("stack")["auc"]
+assert (
+    stack.row("stack")["auc"] > published
+    and stack.row("stack")["auc"] > unseen.row("stack")["auc"]
+)
 assert stack.row("stack")["auc_low"] < published
 say(
     stack=f"{stack.row('stack')['auc']:.3f}",
@@ -226,8 +287,8 @@ say(
 # phenotypes); it lies below our mean, but inside our interval. The gain over CC200 alone is {glue:text}`over_one`.
 #
 # Two choices here were made on this cohort, and may flatter it slightly. One is the tangent shrinkage. The other is
-# the smoothed copy of each unfiltered atlas, the only one of a dozen extra views (among them lagged correlations,
-# regional amplitudes and other shrinkages) that helped within a training fold. It adds {glue:text}`smoothing`.
+# the smoothed copy of each unfiltered atlas, the most useful of a dozen extra views (among them lagged correlations,
+# regional amplitudes and other shrinkages) that we compared within one training fold. It adds {glue:text}`smoothing`.
 #
 # ## What we learned
 #

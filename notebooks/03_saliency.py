@@ -59,13 +59,20 @@ chapter = Chapter(study, seed, out)
 # Take $a = 3$, $b = 2$ and a reference of zero, so that $\Delta y = 2$.
 #
 # The second unit receives $\Delta z^{+} = 3$ from $a$ and $\Delta z^{-} = -2$ from $b$. Rescale sees only their sum,
-# 1, over which the slope is 1. So $a$ gets $3 - 3 = 0$ and $b$ gets 2. RevealCancel finds $\Delta f^{+} = \tfrac12(3
-# + 1) = 2$ and $\Delta f^{-} = \tfrac12(0 - 2) = -1$. So $a$ gets $3 - 2 = 1$ and $b$ gets 1.
+# 1, over which the slope is 1. So $a$ gets $3 - 3 = 0$ and $b$ gets 2. RevealCancel finds
+# $\Delta f^{+} = \tfrac12(3 + 1) = 2$ and $\Delta f^{-} = \tfrac12(0 - 2) = -1$. So $a$ gets $3 - 2 = 1$ and $b$ gets
+# 1.
 
 # %%
-smaller = Network([np.array([[1.0, 1.0], [0.0, -1.0]]), np.array([[1.0], [-1.0]])], [np.zeros(2), np.zeros(1)])
+smaller = Network(
+    [np.array([[1.0, 1.0], [0.0, -1.0]]), np.array([[1.0], [-1.0]])],
+    [np.zeros(2), np.zeros(1)],
+)
 x, zero = np.array([[3.0, 2.0]]), np.zeros(2)
-by_rule = {rule: contributions(smaller, x, zero, rule)[0][0] for rule in ("rescale", "reveal_cancel")}
+by_rule = {
+    rule: contributions(smaller, x, zero, rule)[0][0]
+    for rule in ("rescale", "reveal_cancel")
+}
 pd.DataFrame(by_rule, index=["a", "b"]).round(3)
 
 # %% [markdown]
@@ -79,7 +86,9 @@ pd.DataFrame(by_rule, index=["a", "b"]).round(3)
 
 # %%
 trial = chapter.trial
-model = FeedForwardClassifier(chapter.hidden, random_state=seed).fit(trial.X, trial.y, trial.groups)
+model = FeedForwardClassifier(chapter.hidden, random_state=seed).fit(
+    trial.X, trial.y, trial.groups
+)
 patients, reference = trial.X[trial.y == 1], trial.X[trial.y == 0].mean(axis=0)
 ours = contributions(model.network_, patients, reference)
 
@@ -89,10 +98,17 @@ ours = contributions(model.network_, patients, reference)
 
 # %%
 theirs = package_contributions(model.network_, patients, reference)
-change = model.network_.decision(patients) - model.network_.decision(reference[None])
+change = model.network_.decision(patients) - model.network_.decision(
+    reference[None]
+)
 for layer, (mine, other) in enumerate(zip(ours, theirs, strict=True)):
-    agrees, adds_up = np.allclose(mine, other, atol=5e-3), np.allclose(mine.sum(axis=1), change, atol=1e-3)
-    print(f"layer {layer}, {mine.shape[1]:,} nodes: agrees {agrees}, adds up {adds_up}")
+    agrees, adds_up = (
+        np.allclose(mine, other, atol=5e-3),
+        np.allclose(mine.sum(axis=1), change, atol=1e-3),
+    )
+    print(
+        f"layer {layer}, {mine.shape[1]:,} nodes: agrees {agrees}, adds up {adds_up}"
+    )
 
 # %% tags=["hide-input"]
 assert np.median(np.abs(ours[0] - theirs[0])) < 1e-6
@@ -115,26 +131,33 @@ difference = patients.mean(axis=0) - reference
 figure, (left, right) = canvas(chapter.source, 7.5, 3.3, columns=2)
 left.scatter(difference, scores, s=5, alpha=0.4, linewidths=0, rasterized=True)
 left.set(xlabel="Patients minus controls", ylabel="Salience")
-right.plot(np.linspace(0, 100, len(scores)), 100 * np.cumsum(np.sort(scores)[::-1]) / scores.sum())
-right.set(xlabel="Edges, most salient first (%)", ylabel="Share of all salience (%)")
+right.plot(
+    np.linspace(0, 100, len(scores)),
+    100 * np.cumsum(np.sort(scores)[::-1]) / scores.sum(),
+)
+right.set(
+    xlabel="Edges, most salient first (%)", ylabel="Share of all salience (%)"
+)
 assert np.sort(scores)[-len(scores) // 10 :].sum() > 0.2 * scores.sum()
 plt.show()
 
 # %% [markdown]
-# The V on the left is no accident. For a linear model the formula reduces to $\lvert w_i\,(\bar x_i^{\text{patients}}
-# - \bar x_i^{\text{controls}})\rvert$, a weight times a group difference, and these networks stay close to linear.
-# The scatter within the V is the weight, and after early stopping much of a weight is still its random start. Train
-# again from another seed and compare.
+# The V on the left is no accident. For a linear model the formula reduces to
+# $\lvert w_i\,(\bar x_i^{\text{patients}} - \bar x_i^{\text{controls}})\rvert$, a weight times a group difference,
+# and these networks stay close to linear. The scatter within the V is the weight, and after early stopping much of a
+# weight is still its random start. Train again from another seed and compare.
 
-
-# %%
-def top_edges(random_state):
-    network = FeedForwardClassifier(chapter.hidden, random_state=random_state).fit(trial.X, trial.y, trial.groups)
-    return set(np.argsort(-salience(network.network_, trial.X, trial.y)[0])[: max(1, len(scores) // 20)])
-
-
-first, second = top_edges(seed + 1), top_edges(seed + 2)
-print("Two seeds share under three quarters of their top 5% of edges:", len(first & second) < 0.75 * len(first))
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "The same edges in two networks that differ only in their seed. Perfect agreement would be a straight line."}, "image": {"alt": "The same edges in two networks that differ only in their seed"}}
+twin = FeedForwardClassifier(chapter.hidden, random_state=seed + 1)
+again = salience(
+    twin.fit(trial.X, trial.y, trial.groups).network_, trial.X, trial.y
+)[0]
+figure, ax = canvas(chapter.source, 4.4, 3.6)
+ax.scatter(scores, again, s=5, alpha=0.4, linewidths=0, rasterized=True)
+ax.set(xlabel="Salience, one seed", ylabel="Salience, another")
+ax.locator_params(nbins=4)
+assert not chapter.is_demo or 0.2 < np.corrcoef(scores, again)[0, 1] < 0.9
+plt.show()
 
 # %% [markdown]
 # ## On real brains
@@ -152,7 +175,9 @@ tails = {
     .mean()
     for name, run in (("ABIDE", "abide-lean"), ("ADHD-200", "adhd200-lean"))
 }
-tails = pd.concat(tails, names=["cohort"]).rename(columns={"passing": "in the tail"})
+tails = pd.concat(tails, names=["cohort"]).rename(
+    columns={"passing": "in the tail"}
+)
 assert (tails.query("layer > 0")["in the tail"] < 5).all()
 tails.astype({"nodes": int}).round(1)
 

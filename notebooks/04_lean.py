@@ -57,13 +57,15 @@ for unit in (0.01, 1, 100, 10_000):
     print(f"scores × {unit:<6g} {fit.family}, keeps {fit.keep().sum()}")
 
 # %% [markdown]
-# That invariance is easy to lose. The published code fits $e^{-\lambda x^\beta}$ but evaluates $e^{-(\lambda
-# x)^\beta}$. Here is what the slip does with the true parameters of the same sample.
+# That invariance is easy to lose. The published code fits $e^{-\lambda x^\beta}$ but evaluates
+# $e^{-(\lambda x)^\beta}$. Here is what the slip does with the true parameters of the same sample.
 
 # %%
 for unit in (0.01, 1, 100, 10_000):
     rate = unit**-0.6
-    print(f"scores × {unit:<6g} keeps {np.sum(1 - np.exp(-((rate * unit * scores) ** 0.6)) > 0.95)}")
+    print(
+        f"scores × {unit:<6g} keeps {np.sum(1 - np.exp(-((rate * unit * scores) ** 0.6)) > 0.95)}"
+    )
 
 # %% [markdown]
 # A second trap is a dead unit, whose salience is exactly zero and has no logarithm. The published code puts a tiny
@@ -75,20 +77,41 @@ for unit in (0.01, 1, 100, 10_000):
 
 # %%
 trial = chapter.trial
-lean = LeanClassifier(chapter.hidden, clip=False, random_state=seed).fit(trial.X, trial.y, trial.groups)
+lean = LeanClassifier(chapter.hidden, clip=False, random_state=seed).fit(
+    trial.X, trial.y, trial.groups
+)
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "The share of nodes above each salience (dots), and the four fitted tails. LEAN keeps the nodes beyond the point where the likeliest tail, drawn thick, crosses the dotted 5% line."}, "image": {"alt": "The share of nodes above each salience (dots), and the four fitted tails"}}
 figure, axes = canvas(chapter.source, 7.5, 3.6, columns=2)
-for ax, fit, title in zip(axes, lean.layer_fits_, ("Inputs", "First hidden layer"), strict=False):
+for ax, fit, title in zip(
+    axes, lean.layer_fits_, ("Inputs", "First hidden layer"), strict=False
+):
     order = np.argsort(fit.scores)[np.sort(fit.scores) > 0]
-    ax.plot(fit.scores[order], 1 - np.arange(len(order)) / len(order), ".", color=INK, markersize=4, rasterized=True)
+    ax.plot(
+        fit.scores[order],
+        1 - np.arange(len(order)) / len(order),
+        ".",
+        color=INK,
+        markersize=4,
+        rasterized=True,
+    )
     for family, cdf in fit.cdfs.items():
-        ax.plot(fit.scores[order], 1 - cdf[order], linewidth=3 if family == fit.family else 1, alpha=0.8, label=family)
+        ax.plot(
+            fit.scores[order],
+            1 - cdf[order],
+            linewidth=3 if family == fit.family else 1,
+            alpha=0.8,
+            label=family,
+        )
     ax.axhline(0.05, color=GREY, linestyle=":")
-    ax.set(title=title, xlabel="Salience", yscale="log", ylim=(0.5 / len(order), 1.2))
+    ax.set(
+        title=title, xlabel="Salience", yscale="log", ylim=(0.5 / len(order), 1.2)
+    )
     ax.locator_params(axis="x", nbins=4)
 axes[0].set_ylabel("Share of nodes above")
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+figure.legend(
+    *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4
+)
 plt.show()
 
 # %% [markdown]
@@ -99,9 +122,18 @@ plt.show()
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "The network before and after. Note the logarithmic axis."}, "image": {"alt": "The network before and after"}}
 figure, ax = canvas(chapter.source, height=3)
 layers = np.arange(len(lean.layer_fits_))
-for shift, name, network in ((-0.2, "ffn", lean.full_network_), (0.2, "lean", lean.network_)):
-    widths, label = [len(weights) for weights in network.weights], f"{name}: {network.n_parameters:,} parameters"
-    ax.bar_label(ax.bar(layers + shift, widths, 0.4, color=colour(name), label=label), fmt="{:,.0f}")
+for shift, name, network in (
+    (-0.2, "ffn", lean.full_network_),
+    (0.2, "lean", lean.network_),
+):
+    widths, label = (
+        [len(weights) for weights in network.weights],
+        f"{name}: {network.n_parameters:,} parameters",
+    )
+    ax.bar_label(
+        ax.bar(layers + shift, widths, 0.4, color=colour(name), label=label),
+        fmt="{:,.0f}",
+    )
 ax.set_xticks(layers, ["inputs", *(f"hidden {layer}" for layer in layers[1:])])
 ax.set(yscale="log", ylabel="Nodes", ylim=(1, 4 * trial.X.shape[1]))
 ax.legend()
@@ -149,9 +181,14 @@ pd.DataFrame(rows).T
 abide = runs["ABIDE"]
 fits = abide.detail("lean").query("model == 'lean' and protocol == 'nested'")
 inputs, last = fits.query("layer == 0"), fits.query("layer == 2")
-loss, stepwise = gap(abide, ("lean",), ("ffn",)), gap(abide, ("lean",), ("recursive",))
+loss, stepwise = (
+    gap(abide, ("lean",), ("ffn",)),
+    gap(abide, ("lean",), ("recursive",)),
+)
 assert loss["difference"] < 0 and stepwise["low"] < 0 < stepwise["high"]
-assert abide.scores.query("model == 'lean'")["auc"].min() > 0.55  # no dead network in any fold
+assert (
+    abide.scores.query("model == 'lean'")["auc"].min() > 0.55
+)  # no dead network in any fold
 say(
     family=inputs["family"].mode()[0],
     family_folds=inputs["family"].value_counts().iloc[0],

@@ -36,8 +36,8 @@ chapter = Chapter(study, seed, out)
 # %% [markdown]
 # ## The method
 #
-# 1. Measure how alike two *edges* are across the training subjects, $S_{ij} = \lvert\operatorname{corr}(x_i,
-#    x_j)\rvert$, and set values below 0.3 to zero.
+# 1. Measure how alike two *edges* are across the training subjects,
+#    $S_{ij} = \lvert\operatorname{corr}(x_i, x_j)\rvert$, and set values below 0.3 to zero.
 # 2. Take the number of clusters $M$ from the knee {cite:p}`satopaa2011` of the 1,000 largest absolute eigenvalues of
 #    $S$.
 # 3. Cluster by spectral relaxation {cite:p}`yu2003` of the normalised cut below, where $u_l$ marks the members of
@@ -52,7 +52,9 @@ chapter = Chapter(study, seed, out)
 # %%
 rng = np.random.default_rng(0)
 noise = np.tile(np.where(np.arange(100) < 5, 0.1, 1.0), 3)
-toy = np.repeat(rng.standard_normal((400, 3)), 100, axis=1) + noise * rng.standard_normal((400, 300))
+toy = np.repeat(
+    rng.standard_normal((400, 3)), 100, axis=1
+) + noise * rng.standard_normal((400, 300))
 print("kept:", *ClipSelector(n_clusters=3).fit(toy).get_support(indices=True))
 
 # %% [markdown]
@@ -66,9 +68,14 @@ clip = ClipSelector(random_state=seed).fit(trial.X)
 figure, (left, middle, right) = canvas(chapter.source, 8.5, 3.1, columns=3)
 sizes = np.bincount(clip.labels_[clip.labels_ >= 0])
 usable = np.flatnonzero(clip.labels_ >= 0)
-order = usable[np.lexsort((clip.labels_[usable], -sizes[clip.labels_[usable]]))][:: 1 + len(usable) // 900]
+order = usable[np.lexsort((clip.labels_[usable], -sizes[clip.labels_[usable]]))][
+    :: 1 + len(usable) // 900
+]
 similarity = np.abs(np.corrcoef(trial.X[:, order].T))
-figure.colorbar(left.imshow(similarity * (similarity >= 0.3), cmap="Greys", vmax=0.5), shrink=0.6)
+figure.colorbar(
+    left.imshow(similarity * (similarity >= 0.3), cmap="Greys", vmax=0.5),
+    shrink=0.6,
+)
 left.set(title="Similarity", xlabel="Edge", ylabel="Edge", xticks=[], yticks=[])
 middle.semilogy(np.arange(1, len(clip.eigenvalues_) + 1), clip.eigenvalues_)
 middle.axvline(clip.n_clusters_, color=GREY, linestyle=":")
@@ -78,7 +85,7 @@ right.set(title="Clusters", xlabel="Cluster", ylabel="Edges")
 plt.show()
 
 # %% [markdown]
-# The dotted knee does not sit where the eye would put it. The published code smooths the scree with a polynomial
+# The dotted knee says less about the data than it seems to. The published code smooths the scree with a polynomial
 # first, and a polynomial bends at about a tenth of its range almost whatever the data. The real cohorts show it:
 # their similarity matrices differ a hundredfold in density, and their knees hardly at all.
 
@@ -90,7 +97,10 @@ found = pd.DataFrame(
         for name, r in (("ABIDE", abide), ("ADHD-200", adhd))
     }
 ).T
-assert found["density"].max() > 80 * found["density"].min() and found["clusters"].between(90, 130).all()
+assert (
+    found["density"].max() > 80 * found["density"].min()
+    and found["clusters"].between(90, 130).all()
+)
 pd.DataFrame(
     {
         "linked pairs of edges": found["density"].map("{:.2%}".format),
@@ -115,18 +125,30 @@ pd.DataFrame(
 # It drops the weakest 40% of $E$ and refits, until the budget is met. Everything happens inside the training fold.
 
 # %%
-budgets = [{"model": "distilled", "name": f"distilled_{share}", "edges": share} for share in (0.005, 0.02, 0.1)]
-chance = [{"model": "ridge", "name": f"random_{share}", "select": {"random": share}} for share in (0.005, 0.02, 0.1)]
+budgets = [
+    {"model": "distilled", "name": f"distilled_{share}", "edges": share}
+    for share in (0.005, 0.02, 0.1)
+]
+chance = [
+    {"model": "ridge", "name": f"random_{share}", "select": {"random": share}}
+    for share in (0.005, 0.02, 0.1)
+]
 live = chapter.run("clip", ["ffn", "lean", "lean_clip", "lasso", *budgets, *chance])
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "AUC against edges kept, on one repeat of the study's folds."}, "image": {"alt": "AUC against edges kept, on one repeat of the study's folds"}}
 figures.edges_kept(live)
 assert (
-    not chapter.is_demo or live.row("distilled_0.02")["auc"] > live.row("lean")["auc"] > live.row("random_0.02")["auc"]
+    not chapter.is_demo
+    or live.row("distilled_0.02")["auc"]
+    > live.row("lean")["auc"]
+    > live.row("random_0.02")["auc"]
 )
 plt.show()
 
 # %% [markdown]
+# In the demo the truth is a dozen edges, which is the case that the lasso is made for. If a real disorder were like
+# that, the lasso would lead on real data too.
+#
 # ## The paper's tables, on real cohorts
 #
 # **Table 2** gives the accuracy, in per cent, of the full and pruned networks. *Paper protocol* lets the test fold
@@ -134,13 +156,22 @@ plt.show()
 # does.
 
 # %% tags=["hide-input"]
-table2, variants = quoted("gupta_table2"), ["ffn", "lean", "lean_clip_inputs", "lean_clip"]
+table2, variants = (
+    quoted("gupta_table2"),
+    ["ffn", "lean", "lean_clip_inputs", "lean_clip"],
+)
 cohorts = {"ASD": abide, "ADHD": adhd}
-table = beside(table2[variants].assign(lean_clip_fresh=table2["lean_clip"]), cohorts)
+table = beside(
+    table2[variants].assign(lean_clip_fresh=table2["lean_clip"]), cohorts
+)
 table["parameters"] = [
-    f"{cohorts[d].row(m)['n_parameters'] / cohorts[d].row('ffn')['n_parameters']:.1%}" for d, m in table.index
+    f"{cohorts[d].row(m)['n_parameters'] / cohorts[d].row('ffn')['n_parameters']:.1%}"
+    for d, m in table.index
 ]
-table["quoted parameters"] = [f"{table2.at[d, m.removesuffix('_fresh') + '_size']:.1f}%" for d, m in table.index]
+table["quoted parameters"] = [
+    f"{table2.at[d, m.removesuffix('_fresh') + '_size']:.1f}%"
+    for d, m in table.index
+]
 table
 
 # %% [markdown]
@@ -149,16 +180,20 @@ table
 
 # %% tags=["hide-input"]
 simple = {"ASD": real("abide-baselines"), "ADHD": real("adhd200-baselines")}
-theirs = quoted("gupta_table4").join(quoted("gupta_table5")[["svm_linear_clip", "ridge_clip"]])
+theirs = quoted("gupta_table4").join(
+    quoted("gupta_table5")[["svm_linear_clip", "ridge_clip"]]
+)
 kinds = [
-    model + kind for model in ("svm_linear", "ridge") for kind in ("", "_top10", "_top5", "_top1", "_clip", "_random5")
+    model + kind
+    for model in ("svm_linear", "ridge")
+    for kind in ("", "_top10", "_top5", "_top1", "_clip", "_random5")
 ]
 beside(theirs.reindex(columns=kinds), simple, protocols=["nested"])
 
 # %% [markdown]
 # ## How few edges?
 
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "AUC against edges kept on ABIDE, over 10 × 5 nested folds. The intervals are of single models; paired differences are much tighter."}, "image": {"alt": "AUC against edges kept on ABIDE, over 10 × 5 nested folds"}}
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "AUC against edges kept on ABIDE, over 10 × 5 nested folds. The intervals are of single models; the paired differences are given below."}, "image": {"alt": "AUC against edges kept on ABIDE, over 10 × 5 nested folds"}}
 curve = real("abide-distilled")
 figures.edges_kept(curve)
 assert curve.row("random_10")["auc"] > curve.row("lean_clip_95")["auc"]
@@ -179,15 +214,23 @@ gaps = {
     "top": gap(linear, ("ridge_top10",), ("lean_clip",)),
     "distilled_gain": gap(curve, ("distilled",), ("ffn",)),
 }
-others = curve.summary[(curve.summary["n_features"] < 600) & ~curve.summary["model"].str.startswith("distilled")]
+others = curve.summary[
+    (curve.summary["n_features"] < 600)
+    & ~curve.summary["model"].str.startswith("distilled")
+]
 assert small["auc"] > others["auc"].max()
-assert gaps["clip_gain"]["difference"] > 0 > gaps["clip_loss"]["difference"] and gaps["warm"]["difference"] > 0
+assert (
+    gaps["clip_gain"]["difference"] > 0 > gaps["clip_loss"]["difference"]
+    and gaps["warm"]["difference"] > 0
+)
 assert (
     gaps["clip_random"]["low"] < 0 < gaps["clip_random"]["high"]
     and gaps["top"]["difference"] > 0
     and gaps["distilled_gain"]["difference"] > 0
 )
-assert gaps["distilled_gain"]["low"] < 0 and small["auc"] < curve.row("ridge")["auc"]
+assert (
+    gaps["distilled_gain"]["low"] < 0 and small["auc"] < curve.row("ridge")["auc"]
+)
 say(
     **{name: found["text"] for name, found in gaps.items()},
     size=f"{abide.row('lean_clip')['n_parameters'] / abide.row('ffn')['n_parameters']:.1%}",

@@ -52,10 +52,26 @@ def loss_curves(results):
     _, axes = canvas(origin(results), 8, 3, columns=3, sharey=True)
     for ax, name in zip(axes, networks, strict=True):
         losses = results.detail("losses")
-        for _, fold in losses[(losses["model"] == name) & (losses["protocol"] == "nested")].groupby("fold"):
+        for _, fold in losses[
+            (losses["model"] == name) & (losses["protocol"] == "nested")
+        ].groupby("fold"):
             ax.plot(fold["epoch"], fold["loss"], color=colour(name), linewidth=1)
-            ax.plot(fold["epoch"], fold["val_loss"], "--", color=colour(name), linewidth=1, alpha=0.7)
-            ax.plot("epoch", "val_loss", "o", data=fold[fold["kept"]], color="black", markersize=3)
+            ax.plot(
+                fold["epoch"],
+                fold["val_loss"],
+                "--",
+                color=colour(name),
+                linewidth=1,
+                alpha=0.7,
+            )
+            ax.plot(
+                "epoch",
+                "val_loss",
+                "o",
+                data=fold[fold["kept"]],
+                color="black",
+                markersize=3,
+            )
         ax.set(title=name, xlabel="Epoch", ylim=(0, 1))
     axes[0].set_ylabel("Cross-entropy")
 
@@ -87,7 +103,13 @@ def protocols(results, axes):
         folds = results.scores[results.scores["model"] == name].pivot(
             index=["repeat", "fold"], columns="protocol", values="accuracy"
         )
-        axes.plot([x - 0.25, x + 0.25], 100 * folds[["nested", "paper"]].T, color="grey", alpha=0.25, linewidth=0.8)
+        axes.plot(
+            [x - 0.25, x + 0.25],
+            100 * folds[["nested", "paper"]].T,
+            color="grey",
+            alpha=0.25,
+            linewidth=0.8,
+        )
         axes.plot(
             [x - 0.25, x + 0.25],
             100 * folds[["nested", "paper"]].mean(),
@@ -96,13 +118,19 @@ def protocols(results, axes):
             linewidth=2.5,
             label=name,
         )
-    axes.set_xticks([x + side for x in range(3) for side in (-0.25, 0.25)], ["nested", "paper\n(optimistic)"] * 3)
+    axes.set_xticks(
+        [x + side for x in range(3) for side in (-0.25, 0.25)],
+        ["nested", "paper\n(optimistic)"] * 3,
+    )
     axes.set_ylabel("Accuracy (%)")
     axes.figure.legend(loc="outside lower center", ncols=3)
 
 
 protocols(live, canvas(chapter.source)[1])
-assert not chapter.is_demo or live.row("ffn", protocol="paper")["accuracy"] > live.row("ffn")["accuracy"]
+assert (
+    not chapter.is_demo
+    or live.row("ffn", protocol="paper")["accuracy"] > live.row("ffn")["accuracy"]
+)
 plt.show()
 
 # %% [markdown]
@@ -123,7 +151,8 @@ plt.show()
 rows = {
     (disorder, name): {"quoted": quoted("gupta_table3").at[disorder, name]}
     | {
-        label: r.row(name, protocol=p)["test_loss"] - r.row(name, protocol=p)["train_loss"]
+        label: r.row(name, protocol=p)["test_loss"]
+        - r.row(name, protocol=p)["train_loss"]
         for p, label in (("paper", "paper protocol"), ("nested", "nested"))
     }
     | {"nested test loss": r.row(name)["test_loss"]}
@@ -144,7 +173,10 @@ def inflation(results, key):
 
 
 asd = gaps.loc["ASD"]
-assert asd.at["lean_clip", "nested"] < asd.at["ffn", "nested"] and asd.at["lean", "nested"] < asd.at["ffn", "nested"]
+assert (
+    asd.at["lean_clip", "nested"] < asd.at["ffn", "nested"]
+    and asd.at["lean", "nested"] < asd.at["ffn", "nested"]
+)
 assert asd.at["lean_clip", "nested test loss"] >= asd.at["ffn", "nested test loss"]
 assert inflation(adhd, "specificity") > 0.1 > inflation(adhd, "sensitivity")
 assert 0 < inflation(abide, "accuracy") < inflation(adhd, "accuracy")

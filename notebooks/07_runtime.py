@@ -70,16 +70,29 @@ def timed(estimator, X, y):
 
 
 X, y = chapter.trial.X, chapter.trial.y
-network = FeedForwardClassifier(chapter.hidden, max_epochs=20, validation_fraction=0)
+network = FeedForwardClassifier(
+    chapter.hidden, max_epochs=20, validation_fraction=0
+)
 widths = np.linspace(X.shape[1] / 8, X.shape[1], 5).astype(int) + 1
 timed(network, X, y)  # the first call loads the compiled kernel
-times = [(timed(network, X[:, :d], y) / 20, timed(ClipSelector(), X[:, :d], y)) for d in widths]
+times = [
+    (timed(network, X[:, :d], y) / 20, timed(ClipSelector(), X[:, :d], y))
+    for d in widths
+]
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "Time against the number of edges. An epoch grows in proportion. Up to 1,500 edges CLIP solves the whole matrix exactly; beyond that it changes to block Lanczos."}, "image": {"alt": "Time against the number of edges"}}
 figure, axes = canvas(chapter.source, 7.5, 3, columns=2)
-for ax, title, seconds in zip(axes, ("An epoch", "CLIP"), np.transpose(times), strict=True):
+for ax, title, seconds in zip(
+    axes, ("An epoch", "CLIP"), np.transpose(times), strict=True
+):
     ax.plot(widths, 1000 * seconds, "o-")
-    ax.set(title=title, xlabel="Edges", ylabel="Milliseconds", xlim=(0, None), ylim=(0, None))
+    ax.set(
+        title=title,
+        xlabel="Edges",
+        ylabel="Milliseconds",
+        xlim=(0, None),
+        ylim=(0, None),
+    )
 plt.show()
 
 # %% [markdown]
@@ -93,12 +106,27 @@ speed["ratio"] = speed["plain_seconds"] / speed["seconds"]
 
 
 def one(stage, size=None):
-    return speed[(speed["stage"] == stage) & ((speed["size"] == size) | (size is None))].iloc[0]
+    return speed[
+        (speed["stage"] == stage) & ((speed["size"] == size) | (size is None))
+    ].iloc[0]
 
 
-def show(rows, columns=("seconds", "peak_gb", "plain_seconds", "ratio", "floor_seconds"), index=("stage", "size")):
-    names = {"peak_gb": "peak GB", "plain_seconds": "plain", "ratio": "× faster", "floor_seconds": "floor"}
-    table = rows.set_index(list(index))[list(columns)].rename(columns=names).rename_axis([None] * len(index))
+def show(
+    rows,
+    columns=("seconds", "peak_gb", "plain_seconds", "ratio", "floor_seconds"),
+    index=("stage", "size"),
+):
+    names = {
+        "peak_gb": "peak GB",
+        "plain_seconds": "plain",
+        "ratio": "× faster",
+        "floor_seconds": "floor",
+    }
+    table = (
+        rows.set_index(list(index))[list(columns)]
+        .rename(columns=names)
+        .rename_axis([None] * len(index))
+    )
     return table.map(
         lambda value: (
             ""
@@ -123,7 +151,10 @@ shown = speed[
 shown = shown.drop_duplicates("stage").sort_values("ratio")
 figure, ax = canvas("Real data: ABIDE", 7.5, 1.2 + 0.36 * len(shown))
 labels = [f"{row.stage}\nagainst {row.plain}" for row in shown.itertuples()]
-ax.bar_label(ax.barh(labels, shown["ratio"]), fmt=lambda v: f" {v:.0f}×" if v > 10 else f" {v:.1f}×")
+ax.bar_label(
+    ax.barh(labels, shown["ratio"]),
+    fmt=lambda v: f" {v:.0f}×" if v > 10 else f" {v:.1f}×",
+)
 ax.axvline(1, color=GREY, linestyle=":")
 ax.set(xscale="log", xlabel="Times faster", xlim=(0.4, 3 * shown["ratio"].max()))
 ax.tick_params(axis="y", labelsize=8)
@@ -140,7 +171,11 @@ plt.show()
 
 # %% tags=["hide-input"]
 whole = speed[speed["case"].isin(["end to end", "workers", "commands on demo"])]
-show(whole, ("seconds", "peak_gb", "plain_seconds", "ratio"), ("stage", "size", "interface"))
+show(
+    whole,
+    ("seconds", "peak_gb", "plain_seconds", "ratio"),
+    ("stage", "size", "interface"),
+)
 
 # %% [markdown]
 # ### The paper's Table 6
@@ -149,7 +184,10 @@ show(whole, ("seconds", "peak_gb", "plain_seconds", "ratio"), ("stage", "size", 
 # scans.
 
 # %% tags=["hide-input"]
-theirs, epochs = quoted("gupta_table6").loc["ASD"], [one("epoch", "656 x 34,716 x 50"), one("epoch, pruned")]
+theirs, epochs = (
+    quoted("gupta_table6").loc["ASD"],
+    [one("epoch", "656 x 34,716 x 50"), one("epoch, pruned")],
+)
 columns = {
     "quoted": [theirs["ffn"], theirs["lean_clip"]],
     "Keras fit": [e["plain_seconds"] for e in epochs],
@@ -181,7 +219,10 @@ stages = speed[
     & speed["size"].isin(["demo", "ABIDE", "10 x ABIDE"])
     & ~speed["case"].isin(whole["case"])
 ]
-seconds, memory = (stages.pivot_table(key, "stage", "size", sort=False) for key in ("seconds", "peak_gb"))
+seconds, memory = (
+    stages.pivot_table(key, "stage", "size", sort=False)
+    for key in ("seconds", "peak_gb")
+)
 growth = seconds.assign(
     time=seconds["10 x ABIDE"] / seconds["ABIDE"],
     gb=memory["10 x ABIDE"],
@@ -197,7 +238,9 @@ show(growth.reset_index(), growth.columns, ["stage"]).rename_axis(columns=None)
 # three models were timed.
 
 # %% tags=["hide-input"]
-models = speed[speed["stage"].str.startswith("model")].assign(stage=lambda t: t["stage"].str.removeprefix("model: "))
+models = speed[speed["stage"].str.startswith("model")].assign(
+    stage=lambda t: t["stage"].str.removeprefix("model: ")
+)
 models = models.pivot_table("seconds", "stage", "size", sort=False)
 show(models.reset_index(), models.columns, ["stage"]).rename_axis(columns=None)
 

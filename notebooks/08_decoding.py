@@ -56,7 +56,9 @@ chapter = Chapter(study, seed, out)
 # Any linear model or dense network can be decoded. Ridge keeps the live run short; the network follows below.
 
 # %%
-live = chapter.run("decoding", ["ridge"], decode={"model": "ridge", "permutations": 99})
+live = chapter.run(
+    "decoding", ["ridge"], decode={"model": "ridge", "permutations": 99}
+)
 edges, null = live.edges, live.detail("null")
 
 
@@ -67,13 +69,32 @@ def ranking(results, planted=None):
     hit = (
         np.zeros(len(top), bool)
         if planted is None
-        else top.merge(planted, "left", ["region_a", "region_b"])["direction_y"].notna()
+        else top.merge(planted, "left", ["region_a", "region_b"])[
+            "direction_y"
+        ].notna()
     )
-    ax.plot(1 + top.index[~hit], top["salience"][~hit], "o", color=BLUE, markersize=4, label="edge")
+    ax.plot(
+        1 + top.index[~hit],
+        top["salience"][~hit],
+        "o",
+        color=BLUE,
+        markersize=4,
+        label="edge",
+    )
     if hit.any():
-        ax.plot(1 + top.index[hit], top["salience"][hit], "D", color=RED, markersize=5, label="planted edge")
+        ax.plot(
+            1 + top.index[hit],
+            top["salience"][hit],
+            "D",
+            color=RED,
+            markersize=5,
+            label="planted edge",
+        )
     ax.axhline(
-        results.detail("null")["largest"].quantile(0.95), color=GREY, linestyle="--", label="family-wise p = 0.05"
+        results.detail("null")["largest"].quantile(0.95),
+        color=GREY,
+        linestyle="--",
+        label="family-wise p = 0.05",
     )
     ax.set(xlabel="Rank", ylabel="Salience", ylim=(0, None))
     ax.legend(loc="upper right")
@@ -81,23 +102,35 @@ def ranking(results, planted=None):
 
 
 truth = chapter.study.path.with_name("planted.tsv")
-planted = ranking(live, pd.read_csv(truth, sep="\t") if live.simulated and truth.exists() else None)
-assert not chapter.is_demo or (planted[:3].all() and planted.sum() > (edges["p_fwer"] <= 0.05).sum() > 0)
+planted = ranking(
+    live,
+    pd.read_csv(truth, sep="\t") if live.simulated and truth.exists() else None,
+)
+assert not chapter.is_demo or (
+    planted[:3].all() and planted.sum() > (edges["p_fwer"] <= 0.05).sum() > 0
+)
 plt.show()
 
 # %% [markdown]
-# In the demo the planted edges crowd the top, and only the strongest clear the line. The ranking finds more than the
-# test can vouch for.
+# In the demo the planted edges crowd the top, but the weakest of them do not clear the line. The ranking finds more
+# than the test can vouch for.
 #
 # How often an edge is selected across folds is a tempting substitute for a test. But training folds share most of
 # their subjects, and so most of their accidents.
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "The share of folds that put each edge in their top 5%. Even with permuted labels, some edges are selected nearly every time."}, "image": {"alt": "The share of folds that put each edge in their top 5%"}}
 figure, ax = canvas(chapter.source, height=3)
-for key, label, shade in (("frequency", "true labels", BLUE), ("frequency_chance", "permuted labels", GREY)):
+for key, label, shade in (
+    ("frequency", "true labels", BLUE),
+    ("frequency_chance", "permuted labels", GREY),
+):
     ordered = edges[key].sort_values(ascending=False)[: max(10, len(edges) // 5)]
     ax.plot(np.arange(1, len(ordered) + 1), ordered, color=shade, label=label)
-ax.set(xlabel="Edges, most often selected first", ylabel="Share of folds", ylim=(0, 1.05))
+ax.set(
+    xlabel="Edges, most often selected first",
+    ylabel="Share of folds",
+    ylim=(0, 1.05),
+)
 ax.legend()
 assert not chapter.is_demo or edges["frequency_chance"].max() >= 0.8
 plt.show()
@@ -111,11 +144,16 @@ plt.show()
 # %% tags=["hide-input"]
 trials = benchmark("biomarkers").query("model == 'ffn'").set_index("scenario")
 rate = trials["false_findings"] / trials["cohorts"]
-assert trials.at["planted", "recovered"] >= 0.8 and rate["confounded"] < rate["confounded, undeclared"]
+assert (
+    trials.at["planted", "recovered"] >= 0.8
+    and rate["confounded"] < rate["confounded, undeclared"]
+)
 pd.DataFrame(
     {
         "cohorts": trials["cohorts"],
-        "planted edges in the top 40": trials["recovered"].map("{:.0%}".format, na_action="ignore").fillna(""),
+        "planted edges in the top 40": trials["recovered"]
+        .map("{:.0%}".format, na_action="ignore")
+        .fillna(""),
         "cohorts with a false finding": trials["false_findings"],
     }
 ).rename_axis(None)
@@ -144,7 +182,8 @@ def listing(results, count):
             "d": top["effect"].map("{:+.2f}".format),
             "folds": top["frequency"].map("{:.1f}".format),
             "by chance": top["frequency_chance"].map("{:.1f}".format),
-            "p": top["p_fwer"].map("{:.3f}".format) + np.where(top["often_missing"], " †", ""),
+            "p": top["p_fwer"].map("{:.3f}".format)
+            + np.where(top["often_missing"], " †", ""),
             "p of d": top["effect_p_fwer"].map("{:.3f}".format),
         }
     ).set_axis(range(1, count + 1))
@@ -201,11 +240,15 @@ reported = {
     ),
 }
 matches = {
-    (disorder, name): int(r.regions.query("top")["name"].str.contains(pattern, case=False).sum())
+    (disorder, name): int(
+        r.regions.query("top")["name"].str.contains(pattern, case=False).sum()
+    )
     for disorder, (r, names) in reported.items()
     for name, pattern in names.items()
 }
-matches = pd.Series(matches, name="among our top regions").rename_axis([None, "quoted region"])
+matches = pd.Series(matches, name="among our top regions").rename_axis(
+    [None, "quoted region"]
+)
 matches.to_frame()
 
 # %% [markdown]
@@ -216,7 +259,10 @@ listing(adhd, 5)
 
 # %% tags=["hide-input"]
 found = abide.manifest["decoding"]
-assert found["significant"] == 0 < found["significant_effects"] and (abide.edges["direction"][:10] < 0).all()
+assert (
+    found["significant"] == 0 < found["significant_effects"]
+    and (abide.edges["direction"][:10] < 0).all()
+)
 assert found["stability"] > found["stability_chance"]
 other = adhd.manifest["decoding"]
 assert other["significant"] == 1 and other["stability"] < other["stability_chance"]
@@ -241,7 +287,7 @@ say(
 # - Salience recovers planted edges, and the permutation test keeps false findings rare if the confounds are declared.
 # - On ABIDE, none of the {glue:text}`edges` edges is significantly salient; the smallest p from
 #   {glue:text}`permutations` permutations is {glue:text}`smallest`. Yet the list is not noise. Its top ten are all
-#   weaker in autism, {glue:text}`effects` edges pass the test of the plain group difference, and the selection's
+#   lower in autism, {glue:text}`effects` edges pass the test of the plain group difference, and the selection's
 #   stability across folds {cite:p}`nogueira2018` is {glue:text}`stability`, against {glue:text}`stability_chance` for
 #   permuted labels. The network draws on a little of very many edges, and salience is the less powerful way to single
 #   one out.

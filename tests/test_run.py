@@ -76,6 +76,16 @@ def test_kill_at_random_moments(study, tmp_path):
     assert killed >= 3 and tables_of(tmp_path / "out") == tables_of(tmp_path / "calm")
 
 
+def test_workers_end_with_a_killed_run(study, tmp_path):
+    command = [*COMMAND, "run", study(**WHOLE), "--out", tmp_path / "out", "--jobs", "2"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    while process.poll() is None and not list((tmp_path / "out").rglob("*.npz")):
+        time.sleep(0.01)
+    process.kill()
+    process.communicate(timeout=60)  # ends when the last process that shares its output has
+    assert process.returncode == -signal.SIGKILL
+
+
 @pytest.mark.parametrize("writes", [1, 3, 7, 12])
 def test_a_full_disk_leaves_the_last_results_whole(study, tmp_path, monkeypatch, writes):
     run(study(), out := tmp_path / "out")

@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("study", nargs="?", default="demo")
     parser.add_argument("--update", action="store_true")
-    parser.add_argument("--only", default="", help="run only chapters whose name holds this; reuse the rest")
+    parser.add_argument("--only", default="", help="run only chapters whose name holds this")
     options = parser.parse_args()
     own = options.study != "demo"
     if own and options.update:
@@ -55,7 +55,9 @@ def main() -> None:
     source = build / "source"
     shutil.rmtree(source, ignore_errors=True)
     for folder in ("book", "notebooks"):
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.py", ".*", "results"))
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.py", "*.toml", ".*", "results")
+        )
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(ROOT / name, source)
     parameters = {"study": str(Path(options.study).resolve()) if own else "demo", "out": str(build / "results")}
@@ -71,7 +73,7 @@ def main() -> None:
         "-W",
         "-n",
         "--keep-going",
-        "-qq",
+        "-q",
     ]
     if subprocess.run(command).returncode:
         sys.exit(1)

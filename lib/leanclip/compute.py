@@ -8,6 +8,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +85,17 @@ def _task(function: Callable[[Any, Any], T], shared: Any, item: Any, n_cores: in
         return function(shared, item)
 
 
+def _end_with(parent: int) -> None:
+    """Workers of a killed run would otherwise go on for minutes, holding its cores and memory."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def spread(
     function: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], most: int | None = None
 ) -> Iterator[T]:
@@ -103,7 +116,9 @@ def spread(
 
         # loky replaces a worker that has grown, as one does on importing TensorFlow. No task is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-        with parallel_config("loky", inner_max_num_threads=cores() // n_jobs):
+        with parallel_config(
+            "loky", inner_max_num_threads=cores() // n_jobs, initializer=_end_with, initargs=(os.getpid(),)
+        ):
             tasks = (delayed(_task)(function, shared, item, cores() // n_jobs) for item in items)
             results = Parallel(n_jobs, return_as="generator", batch_size=1)(tasks)
         yield from results

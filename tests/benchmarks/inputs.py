@@ -1,10 +1,12 @@
 """The benchmarks' inputs, and how a call is measured."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,7 +15,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import yaml
-from leanclip import load_cohort, load_study
+from leanclip import compute, load_cohort, load_study
 from leanclip.cohort.simulation import study_file
 from leanclip.connectome import to_edges, to_matrices
 
@@ -113,13 +115,19 @@ def study(size, **keys):
     return write_study(size.replace(" ", ""), table, features, **keys)
 
 
+def _store_arrays(study_path, path):
+    with compute.limit(1):
+        cohort = load_cohort(load_study(study_path))
+    X = next(iter(cohort.sources.values())).values
+    np.savez(path, X=np.where(np.isnan(X), np.nanmean(X, axis=0), X), y=cohort.y)
+
+
 def arrays(size):
     """Pearson edges with missing values filled, and labels."""
     if not (path := WORK / f"{size}.npz").exists():
-        cohort = load_cohort(load_study(study(size)))
-        X = next(iter(cohort.sources.values())).values
-        np.savez(path, X=np.where(np.isnan(X), np.nanmean(X, axis=0), X), y=cohort.y)
-        os.execv(sys.executable, [sys.executable, *sys.argv])  # start the case again, so that this is not in its peak
+        # In another process, so that reading is not part of this one's peak memory.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            pool.submit(_store_arrays, study(size), path).result()
     with np.load(path) as stored:
         return stored["X"], stored["y"]
 

@@ -12,7 +12,7 @@ from leanclip.models.networks import fit_feedforward, fit_keras, stop_within
 from leanclip.models.predictors import Columns, Linear
 from leanclip.models.stacking import tuned_ridge
 from leanclip.models.training import Stopping, Trained
-from leanclip.pruning.clip import Clusters, cluster_features
+from leanclip.pruning.clustering import Clusters, cluster_features
 from leanclip.pruning.distributions import LayerFit
 from leanclip.pruning.elimination import Pruner
 from leanclip.splits import derive_seed

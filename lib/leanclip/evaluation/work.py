@@ -1,7 +1,7 @@
 """Resumable work: tasks that yield keyed records, run where there is room, skipped where already done."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -47,6 +47,7 @@ class Task:
 
     run: Callable[[Study, Cohort, list[Any]], Iterator[Record]]
     pieces: dict[str, Any]  # by key
+    threaded: bool = False  # nearly all its time goes to loops that use every core
 
 
 def _run_whole(shared: tuple[Study, Cohort], task: Task) -> list[Record]:
@@ -88,12 +89,17 @@ class Work:
     def finish(self, tasks: list[Task], title: str) -> dict[str, Record]:
         """Every piece's record. Each is stored as soon as it arrives."""
         done = {key: record for task in tasks for key in task.pieces if (record := self.store.get(key))}
-        left = [Task(t.run, pieces) for t in tasks if (pieces := {k: p for k, p in t.pieces.items() if k not in done})]
+        left = [
+            replace(t, pieces=pieces) for t in tasks if (pieces := {k: p for k, p in t.pieces.items() if k not in done})
+        ]
         if not left:
             return done
         bar = self.progress.add_task(title, total=sum(len(task.pieces) for task in tasks), completed=len(done))
         # A lone task runs here, where each piece is stored as it ends and its search can use all the workers.
-        alone = len(left) == 1 or (min(compute.cores(), self.at_once or 2) == 1 and not compute.on_cluster())
+        # So do tasks that keep two cores busy by themselves: workers would have to start, and share the cache.
+        no_gain = compute.cores() <= 2 and all(task.threaded for task in left)
+        no_room = min(compute.cores(), self.at_once or 2) == 1
+        alone = len(left) == 1 or ((no_gain or no_room) and not compute.on_cluster())
         if alone:
             results: Iterable[Iterable[Record]] = (
                 t.run(self.study, self.cohort, list(t.pieces.values())) for t in left

@@ -5,9 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, optimize
-from sklearn import config_context
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from leanclip import settings
 from leanclip.models.design import Design, Fit
@@ -41,6 +38,9 @@ def _combine(design: Design, coefficients: np.ndarray) -> np.ndarray:
 
 def ridge(design: Design, chosen: settings.Logistic) -> Fit:
     """L2 logistic regression. Any Z with Z Z^T = X X^T gives the same model, and Cholesky's is square."""
+    from sklearn import config_context
+    from sklearn.linear_model import LogisticRegression
+
     assert chosen.C is not None
     unit, wide = total_variance(design), design.X.shape[1] > len(design.X)
 
@@ -67,6 +67,8 @@ def lasso_floor(design: Design) -> float:
 
 def lasso(design: Design, chosen: settings.Logistic) -> Fit:
     """L1 logistic regression on a working set of features, grown until no other feature would enter."""
+    from sklearn.linear_model import LogisticRegression
+
     assert chosen.C is not None
     mean, y = _mean(design), design.y
     working, weights = np.empty(0, int), np.empty(0)
@@ -119,6 +121,9 @@ class KernelModel:
 
 
 def _svm(design: Design, chosen: settings.SvmLinear, kernel: str, gamma: float) -> Fit:
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
     model = KernelModel(design.X, np.diag(design.gram), kernel, gamma, np.empty(0), 0.0)
     matrix = design.gram if kernel == "linear" else model.values(design.gram, model.norms)
     with config_context(assume_finite=True, skip_parameter_validation=True):

@@ -71,7 +71,8 @@ class Network:
     def decision(self, X: np.ndarray) -> np.ndarray:
         # In float64, so that a sample's answer does not depend on its batch; in pieces, to spare memory.
         pieces = (X[start : start + 128].astype(np.float64) for start in range(0, len(X), 128))
-        return np.concatenate([self.preactivations(piece)[-1] @ self.contrast for piece in pieces])
+        precise = Network([weights.astype(np.float64) for weights in self.weights], self.biases, self.slope)
+        return np.concatenate([precise.preactivations(piece)[-1] @ self.contrast for piece in pieces])
 
     @property
     def hidden(self) -> tuple[int, ...]:

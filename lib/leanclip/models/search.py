@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from leanclip import compute
 from leanclip.models.design import Design, Learner
@@ -46,7 +45,7 @@ def candidates(schema: type[Settings], search: Search, fixed: dict[str, Any], se
 def fit_quietly(learner: Learner, design: Design, chosen: Settings) -> Any:
     """A cap on iterations is one of the settings that the second paper searches, so reaching it is no fault."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", ".*(failed to converge|terminated early)")
         return learner(design, chosen)
 
 

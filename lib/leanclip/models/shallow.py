@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.naive_bayes import GaussianNB
 
 from leanclip import settings
 from leanclip.models.design import Design, Fit
@@ -17,7 +16,7 @@ class Library:
     n_parameters: float  # for trees, their nodes
 
     def decision(self, X: np.ndarray) -> np.ndarray:
-        if isinstance(self.estimator, GaussianNB):
+        if hasattr(self.estimator, "class_prior_"):
             # Per feature: thousands of correlated edges counted as independent would round every
             # probability to 0 or 1, and the ties would cost AUC. The ranking is that of naive Bayes.
             prior = np.log(self.estimator.class_prior_)
@@ -27,6 +26,8 @@ class Library:
 
 
 def naive_bayes(design: Design, chosen: settings.Settings) -> Fit:
+    from sklearn.naive_bayes import GaussianNB
+
     return Fit(Library(GaussianNB().fit(design.X, design.y), 4 * design.X.shape[1] + 1))
 
 
