@@ -218,10 +218,11 @@ assert all(
 plt.show()
 
 # %% [markdown]
-# The one row that we can repeat on IMPAC itself is its anatomy, at the paper's full budget. Our split is another
-# draw, and the public quality flags leave a few more subjects than the paper had.
+# The one row that we can repeat on IMPAC itself is its anatomy. Seven models had the paper's 50 draws from its
+# ranges. To save time, `dense` had 10 draws, `extra_trees` and `lstm` had 5, and the lasso's `C` stopped at 3. Our
+# split is another draw, and the public quality flags leave a few more subjects than the paper had.
 
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "IMPAC's anatomy, with 50 draws per model. Crosses are quoted from the paper."}, "image": {"alt": "IMPAC's anatomy, with 50 draws per model"}}
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "IMPAC's anatomy, on one split. Crosses are quoted from the paper."}, "image": {"alt": "IMPAC's anatomy, on one split"}}
 impac = real("impac-anatomy")
 rows, theirs = (
     impac.summary.query("features == 'anatomy'").set_index("model"),

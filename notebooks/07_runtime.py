@@ -32,7 +32,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from leanclip import ClipSelector, FeedForwardClassifier
-from leanclip.book.chapter import Chapter, benchmark, quoted, say
+from leanclip.book.chapter import Chapter, benchmark, quoted, real, say
 from leanclip.report.style import GREY, canvas
 
 chapter = Chapter(study, seed, out)
@@ -98,11 +98,14 @@ plt.show()
 # %% [markdown]
 # ## Beside the plain way
 #
-# The rest is measured on real ABIDE data, except where a size says *demo* or *simulated*.
+# The rest is measured on real ABIDE data, except where a size says *demo*.
 
 # %% tags=["hide-input"]
 speed = benchmark("speed")
 speed["ratio"] = speed["plain_seconds"] / speed["seconds"]
+speed.loc[speed["peak_gb"] < 0.01, "peak_gb"] = (
+    np.nan
+)  # over before its memory was sampled
 
 
 def one(stage, size=None):
@@ -144,7 +147,7 @@ say(machine=speed["machine"][0])
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "How many times faster than stock libraries, on the same machine and data."}, "image": {"alt": "How many times faster than stock libraries, on the same machine and data"}}
 shown = speed[
-    speed["plain"].notna()
+    speed["ratio"].notna()
     & ~speed["size"].isin(["demo", "10 x ABIDE"])
     & ~speed["plain"].isin(["one worker", "bare float32 products, upper triangle"])
 ]
@@ -161,16 +164,22 @@ ax.tick_params(axis="y", labelsize=8)
 plt.show()
 
 # %% [markdown]
-# The machine was: {glue:text}`machine`. The plain searches were timed on a few draws and scaled to fifty. The plain
+# The machine was: {glue:text}`machine`. Reading text for the first time is slower than `loadtxt` alone, since it also
+# checksums, checks and caches each file. The plain searches were timed on a few draws and scaled to fifty. The plain
 # end-to-end recipe is ours written with Keras `fit`, the deeplift package and the powerlaw package; it is not the
 # authors' own code, which needs TensorFlow 1.
 #
 # ### Whole commands
 #
-# For *two workers*, the plain column is one worker. Times are in seconds.
+# Times are in seconds. For *two workers*, on ABIDE, the plain column is one worker; starting them takes about two
+# seconds, which shows in short runs.
 
 # %% tags=["hide-input"]
-whole = speed[speed["case"].isin(["end to end", "workers", "commands on demo"])]
+whole = speed[
+    speed["case"].isin(
+        ["end to end", "workers", "workers, tangent", "commands on demo"]
+    )
+]
 show(
     whole,
     ("seconds", "peak_gb", "plain_seconds", "ratio"),
@@ -202,6 +211,8 @@ pd.DataFrame(columns, index=["full network", "pruned network"]).map("{:.2g}".for
 # ### CLIP
 #
 # For the sparse rows, the plain column is only the float32 products that any method needs to find the correlations.
+# On ABIDE the plain recipe gave the knee and cut cost shown, but its time is left out, because it shared the machine
+# with another job.
 
 # %% tags=["hide-input"]
 clips = speed[speed["stage"] == "CLIP"]
@@ -210,17 +221,18 @@ show(clips, index=["size"]).assign(result=clips["note"].to_numpy())
 # %% [markdown]
 # ### Ten times the subjects
 #
-# The large cohort resamples the volumes of each ABIDE scan ten times. Resampling adds noise, which makes its
-# similarity matrix a little thinner.
+# The large cohort resamples the volumes of each ABIDE scan ten times.
 
 # %% tags=["hide-input"]
 stages = speed[
-    ~speed["stage"].str.startswith("model")
+    ~speed["stage"].str.match("model|50-draw")
     & speed["size"].isin(["demo", "ABIDE", "10 x ABIDE"])
     & ~speed["case"].isin(whole["case"])
 ]
 seconds, memory = (
-    stages.pivot_table(key, "stage", "size", sort=False)
+    stages.pivot_table(key, "stage", "size", sort=False)[
+        ["demo", "ABIDE", "10 x ABIDE"]
+    ]
     for key in ("seconds", "peak_gb")
 )
 growth = seconds.assign(
@@ -233,36 +245,36 @@ show(growth.reset_index(), growth.columns, ["stage"]).rename_axis(columns=None)
 # %% [markdown]
 # ### Each model
 #
-# Seconds for one fit at its defaults, with its inner folds, on one core. A pruned network includes its full network
-# and CLIP. On ABIDE, `cnn`, `lstm` and `brainnetcnn` ran three epochs, as did `ffn` at ten times its size, where only
-# three models were timed.
+# Seconds for one fold of each model at its defaults, on one core, from the five-fold study of [chapter
+# 2](02_baselines.ipynb). Work that models share, such as the tangent projection and importing Keras, counts for the
+# first that needs it.
 
 # %% tags=["hide-input"]
-models = speed[speed["stage"].str.startswith("model")].assign(
-    stage=lambda t: t["stage"].str.removeprefix("model: ")
-)
-models = models.pivot_table("seconds", "stage", "size", sort=False)
-show(models.reset_index(), models.columns, ["stage"]).rename_axis(columns=None)
+show(real("abide-models-cv").summary, ["seconds"], ["model"])
 
 # %% tags=["hide-input"]
 clip, method = one("CLIP", "ABIDE"), one("ffn and lean")
-assert clip["ratio"] > 1 and method["ratio"] > 1
+assert (
+    "(plain " + clip["note"].split(" clusters")[0].split()[-1] + ")" in clip["note"]
+)
+assert method["ratio"] > 1
 say(
     clip=f"{clip['seconds']:.0f}",
-    clip_ratio=f"{clip['ratio']:.0f}",
     method=f"{method['seconds']:.0f}",
     method_ratio=f"{method['ratio']:.0f}",
-    large=f"{one('CLIP', 'dense, 76,636 simulated edges')['seconds']:.0f}",
-    growth=f"{growth['× time'].max():.0f}",
+    large=f"{one('CLIP', 'sparse, 76,636 edges')['seconds']:.0f}",
+    growth=f"{growth['× time'].drop(['reading text, cached']).max():.0f}",
+    cached=f"{growth.at['reading text, cached', '× time']:.0f}",
 )
 
 # %% [markdown]
 # ## What we learned
 #
-# - CLIP on ABIDE takes {glue:text}`clip` seconds on two cores, {glue:text}`clip_ratio` times less than the plain
-#   recipe. A dense problem of 76,636 edges, whose matrix alone would take 47 GB in double precision, takes
-#   {glue:text}`large` seconds.
+# - CLIP on ABIDE takes {glue:text}`clip` seconds on two cores, and finds the same knee as the plain recipe. A sparse
+#   problem of 76,636 edges, whose matrix alone would take 47 GB in double precision, takes {glue:text}`large`
+#   seconds.
 # - Five folds of the full network and LEAN, at the paper's size, take {glue:text}`method` seconds from the command
 #   line, {glue:text}`method_ratio` times less than with Keras and the deeplift package.
-# - Ten times the subjects costs at most {glue:text}`growth` times the time in these stages. Ridge and the SVMs are
-#   the exception to plan for: their Gram matrix grows with the square of the subjects.
+# - Ten times the subjects costs at most {glue:text}`growth` times the time in these stages, except that reading from
+#   the cache took {glue:text}`cached` times as long. Also plan for ridge and the SVMs: their Gram matrix grows with
+#   the square of the subjects.

@@ -186,24 +186,15 @@ def end_to_end():
     yield row("rerun of a finished study", size, again)
 
 
-def workers():
-    path = inputs.study("ABIDE", models=["ffn", "lean", "ridge"], evaluation={"folds": 5, "repeats": 2})
+def workers(size, models, **features):
+    path = inputs.study("ABIDE", features, models=models, evaluation={"folds": 5, "repeats": 2})
     command("check", path)
-    folders = fresh(), fresh()
-    one, two = (
-        command("run", path, "--no-report", "--jobs", jobs, "--out", out)
-        for jobs, out in zip((1, 2), folders, strict=True)
-    )
+    run, folders = partial(command, "run", path, "--no-report", "--out"), (fresh(), fresh())
+    one, two = run(folders[0], "--jobs", 1), run(folders[1], "--jobs", 2)
     same = len({(out / "predictions.csv").read_bytes() for out in folders}) == 1
-    yield row(
-        "two workers",
-        "ABIDE, 10 folds",
-        two,
-        "one worker",
-        one["seconds"],
-        note=f"predictions {'identical' if same else 'DIFFER'}",
-    )
-    yield row("rerun of a finished study", "ABIDE, 10 folds", command("run", path, "--no-report", "--out", folders[0]))
+    note = f"predictions {'identical' if same else 'DIFFER'}"
+    yield row("two workers", size, two, "one worker", one["seconds"], note=note)
+    yield row("rerun of a finished study", size, run(folders[0]))
 
 
 def decoding(size):
@@ -248,7 +239,8 @@ CASES = {
     "commands on demo": commands,
     "epochs": epochs,
     "end to end": end_to_end,
-    "workers": workers,
+    "workers": partial(workers, "10 folds, networks", ["ffn", "lean", "ridge"]),
+    "workers, tangent": partial(workers, "10 folds, tangent", ["ridge", "svm_rbf"], connectivity="tangent"),
     "searches": searches,
     **{
         f"{case.__name__} on {size}": partial(case, size)

@@ -89,7 +89,7 @@ def _real(atlas, pipeline):
     return data / PHENOTYPES, data / "ABIDE_pcp/cpac" / pipeline, f"{{FILE_ID}}_rois_{atlas}.1D"
 
 
-def study(size, **keys):
+def study(size, options=None, **keys):
     """demo; ABIDE (CC200); CC400; Power (its first 264 regions); or 10 x ABIDE, by resampling each scan's volumes."""
     if size == "demo":
         return study_file("demo")
@@ -112,7 +112,7 @@ def study(size, **keys):
             pd.concat([people.assign(FILE_ID=people["FILE_ID"] + f"x{copy}") for copy in range(10)]).to_csv(table)
         folder = large
     features = {"timeseries": str(folder / name)} | ({"columns": [1, 264]} if size == "Power" else {})
-    return write_study(size.replace(" ", ""), table, features, **keys)
+    return write_study(size.replace(" ", ""), table, features | (options or {}), **keys)
 
 
 def _store_arrays(study_path, path):
