@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("study", nargs="?", default="demo")
     parser.add_argument("--update", action="store_true")
-    parser.add_argument("--only", default="", help="run only chapters whose name holds this")
+    parser.add_argument("--only", default="", help="run only chapters whose name starts so")
     options = parser.parse_args()
     own = options.study != "demo"
     if own and options.update:
@@ -61,7 +61,7 @@ def main() -> None:
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(ROOT / name, source)
     parameters = {"study": str(Path(options.study).resolve()) if own else "demo", "out": str(build / "results")}
-    for script in sorted((ROOT / "notebooks").glob(f"*{options.only}*.py")):
+    for script in sorted((ROOT / "notebooks").glob(f"{options.only}*.py")):
         print(f"Running {script.stem}", flush=True)
         execute(script, target := source / "notebooks" / f"{script.stem}.ipynb", parameters)
         if options.update:
