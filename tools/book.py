@@ -75,8 +75,9 @@ def main() -> None:
         "--keep-going",
         "-q",
     ]
-    if subprocess.run(command).returncode:
-        sys.exit(1)
+    # Warnings go to standard error. Standard output only names a folder that is about to be moved.
+    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
+        sys.exit("The book did not build.")
     shutil.rmtree(build / "html", ignore_errors=True)
     shutil.move(source / "_build/html", build / "html")
     print(f"The book: {build / 'html/index.html'}")
