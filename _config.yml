@@ -18,7 +18,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_param: false
-    napoleon_use_ivar: true
+    default_role: code
     nitpick_ignore_regex: [["py:.*", ".*"]] # types from other libraries have no page here
     html_static_path: [book/_static]
     html_css_files: [book.css]

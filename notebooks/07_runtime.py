@@ -74,13 +74,14 @@ network = FeedForwardClassifier(
     chapter.hidden, max_epochs=20, validation_fraction=0
 )
 widths = np.linspace(X.shape[1] / 8, X.shape[1], 5).astype(int) + 1
-timed(network, X, y)  # the first call loads the compiled kernel
+for estimator in (network, ClipSelector()):  # a first call loads its code
+    timed(estimator, X[:, :50], y)
 times = [
     (timed(network, X[:, :d], y) / 20, timed(ClipSelector(), X[:, :d], y))
     for d in widths
 ]
 
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "Time against the number of edges. An epoch grows in proportion. Up to 1,500 edges CLIP solves the whole matrix exactly; beyond that it changes to block Lanczos."}, "image": {"alt": "Time against the number of edges"}}
+# %% tags=["hide-input"] mystnb={"figure": {"caption": "Time against the number of edges. An epoch grows along a straight line. Up to 1,500 edges CLIP solves the whole matrix exactly; beyond that it changes to block Lanczos."}, "image": {"alt": "Time against the number of edges"}}
 figure, axes = canvas(chapter.source, 7.5, 3, columns=2)
 for ax, title, seconds in zip(
     axes, ("An epoch", "CLIP"), np.transpose(times), strict=True
@@ -211,12 +212,16 @@ pd.DataFrame(columns, index=["full network", "pruned network"]).map("{:.2g}".for
 # ### CLIP
 #
 # For the sparse rows, the plain column is only the float32 products that any method needs to find the correlations.
-# On ABIDE the plain recipe gave the knee and cut cost shown, but its time is left out, because it shared the machine
-# with another job.
+# On ABIDE the plain recipe gave the knee and cut cost listed below, but its time is left out, because it shared the
+# machine with another job.
 
 # %% tags=["hide-input"]
 clips = speed[speed["stage"] == "CLIP"]
-show(clips, index=["size"]).assign(result=clips["note"].to_numpy())
+show(clips, index=["size"])
+
+# %% tags=["hide-input"]
+for row in clips.itertuples():
+    print(row.size, *row.note.split("; "), sep="\n    ")
 
 # %% [markdown]
 # ### Ten times the subjects

@@ -38,8 +38,10 @@ class FeedForwardClassifier(ClassifierMixin, BaseEstimator):
         Its `weights` and `biases` are lists of arrays.
     history_ : dict
         `loss`, `val_loss` and `val_accuracy` for each epoch.
-    best_epoch_, n_parameters_ : int
-        The epoch that was kept, and the number of weights and biases.
+    best_epoch_ : int
+        The epoch that was kept.
+    n_parameters_ : int
+        The number of weights and biases.
     threshold_ : float
         `predict` answers `classes_[1]` above this probability: that class's share of the training samples.
     """
