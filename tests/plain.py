@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 from kneed import KneeLocator
@@ -100,6 +101,48 @@ def ffn_and_lean(X, y):
         small.set_weights([array for pair in zip(start.weights, start.biases, strict=True) for array in pair])
         fit(small, X[:, keep[0]])
     return np.reshape(aucs, (5, 2)).mean(axis=0)
+
+
+def _keras_fit(name, chosen, X, y):
+    """leanclip's architecture, trained by Keras's own loop."""
+    import keras
+    from leanclip.models import architectures
+
+    if name == "ffn":
+        model = network(X.shape[1], chosen.hidden)
+    else:
+        model = getattr(architectures, name)(X.shape[1], chosen, np.random.default_rng(0))[0]
+        loss = keras.losses.SparseCategoricalCrossentropy if name == "cnn" else keras.losses.BinaryCrossentropy
+        model.compile("adam" if name == "cnn" else "nadam", loss(from_logits=True))
+    rows = np.random.default_rng(0).permutation(len(y))
+    model.fit(X[rows], y[rows], chosen.batch_size, chosen.max_epochs, verbose=0, validation_split=0.15)
+
+
+def model(name, chosen):
+    """The stock estimator's name, and a function of X and y that fits it. Both are None if there is none."""
+    from sklearn import ensemble
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.svm import SVC
+    from xgboost import XGBClassifier
+
+    given = chosen.model_dump()
+    if name in ("ffn", "dense", "lstm", "cnn", "brainnetcnn"):
+        return "Keras fit", partial(_keras_fit, name, chosen)
+    if name.startswith("svm"):
+        kernel = {"svm_linear": {"kernel": "linear"}, "svm_rbf": {"gamma": "scale"}}.get(name, {})
+        return "calibrated SVC", CalibratedClassifierCV(SVC(**given | kernel), ensemble=False, n_jobs=-1).fit
+    make = {
+        "naive_bayes": GaussianNB,
+        "ridge": LogisticRegression,
+        "lasso": partial(LogisticRegression, l1_ratio=1, solver="liblinear"),
+        "random_forest": partial(ensemble.RandomForestClassifier, n_jobs=-1),
+        "extra_trees": partial(ensemble.ExtraTreesClassifier, n_jobs=-1),
+        "adaboost": ensemble.AdaBoostClassifier,
+        "gradient_boosting": XGBClassifier,
+    }.get(name)
+    return (type(estimator := make(**given)).__name__, estimator.fit) if make else (None, None)
 
 
 def random_search(name, X, y, draws):

@@ -46,7 +46,7 @@ models:
   - {model: gradient_boosting, search: {draws: 5, ranges: {n_estimators: [5, 40]}}}
   - {model: svm_rbf, search: {draws: 5}}
   - {model: svm_linear, search: {draws: 5}}
-  - {model: lasso, search: {draws: 5, ranges: {C: [0.0001, 100]}}}
+  - {model: lasso, search: {draws: 5}}
   - {model: ridge, search: {draws: 5}}
   - {model: dense, max_epochs: 30, patience: 5, search: {draws: 5}}
   - {model: lstm, max_epochs: 15, patience: 5, search: {draws: 5, ranges: {width: [16, 64]}}}

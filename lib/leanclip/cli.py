@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from leanclip.errors import LeanclipError
+from leanclip.startup import collect_rarely
 
 app = typer.Typer(
     help="Classify, prune and decode resting-state connectomes. Try: leanclip run demo",
@@ -60,7 +61,7 @@ def _version(asked: bool) -> None:
 def main(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
-    pass
+    collect_rarely()
 
 
 @app.command()

@@ -19,9 +19,11 @@ from functools import cache
 from types import ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from leanclip.errors import LeanclipError
+from leanclip.startup import collect_rarely
 
 T = TypeVar("T")
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
@@ -63,11 +65,18 @@ def limit(n_cores: int | None = None) -> Iterator[None]:
 
 def threaded(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     """Map over threads, in order. For work that releases the GIL."""
+    items = list(items)
     with limit():
-        if cores() == 1:
+        if cores() == 1 or len(items) == 1:
             return [function(item) for item in items]
         with ThreadPoolExecutor(cores(), initializer=_cores.set, initargs=(1,)) as pool:
             return list(pool.map(function, items))
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """float32 that starts on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(np.prod(shape) + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
 
 
 def workers() -> int:
@@ -85,10 +94,10 @@ def _task(function: Callable[[Any, Any], T], shared: Any, item: Any, n_cores: in
         return function(shared, item)
 
 
-def _end_with(parent: int) -> None:
-    """Workers of a killed run would otherwise go on for minutes, holding its cores and memory."""
+def _start_worker(parent: int) -> None:
+    collect_rarely()
 
-    def watch() -> None:
+    def watch() -> None:  # workers of a killed run would otherwise go on for minutes, holding its cores and memory
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
@@ -117,7 +126,7 @@ def spread(
         # loky replaces a worker that has grown, as one does on importing TensorFlow. No task is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         with parallel_config(
-            "loky", inner_max_num_threads=cores() // n_jobs, initializer=_end_with, initargs=(os.getpid(),)
+            "loky", inner_max_num_threads=cores() // n_jobs, initializer=_start_worker, initargs=(os.getpid(),)
         ):
             tasks = (delayed(_task)(function, shared, item, cores() // n_jobs) for item in items)
             results = Parallel(n_jobs, return_as="generator", batch_size=1)(tasks)

@@ -64,13 +64,14 @@ def pearson(series: np.ndarray) -> np.ndarray:
     Volumes that are blank in every region are censored ones, and are skipped. The edges of a region
     that is flat, or blank in any other volume, are NaN.
     """
-    blank = ~np.isfinite(series)
-    kept = ~blank.all(axis=1)
-    kept[0] |= not kept.any()
-    unit, flat = unit_columns(np.where(blank[kept].any(axis=0), 0.0, series[kept]))
+    if (blank := ~np.isfinite(series)).any():
+        kept = ~blank.all(axis=1)
+        kept[0] |= not kept.any()
+        series = np.where(blank[kept].any(axis=0), 0.0, series[kept])
+    unit, flat = unit_columns(np.ascontiguousarray(series, np.result_type(series, 0.0)))
     matrix = unit.T @ unit
     matrix[flat] = matrix[:, flat] = np.nan
-    return to_edges(matrix).clip(-1, 1).astype(np.float32)
+    return to_edges(matrix).astype(np.float32).clip(-1, 1)
 
 
 def missing_regions(edges: np.ndarray) -> np.ndarray:

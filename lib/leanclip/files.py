@@ -90,8 +90,8 @@ def digest(*parts: Any) -> str:
     total = hashlib.sha256()
     for part in parts:
         if hasattr(part, "dtype"):
-            part = repr(part.tolist()) if part.dtype.hasobject else part.tobytes()
-        total.update(hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest())
+            part = repr(part.tolist()) if part.dtype.hasobject else part.ravel().data
+        total.update(hashlib.sha256(part if isinstance(part, bytes | memoryview) else repr(part).encode()).digest())
     return total.hexdigest()
 
 

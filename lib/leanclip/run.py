@@ -28,7 +28,7 @@ from leanclip.study import Study, load_study
 def _fingerprint(study: Study, cohort: Cohort, report: bool) -> str:
     tables = (cohort.scans, cohort.variables, cohort.matched, cohort.excluded, cohort.files)
     regions = [
-        (s.names, s.regions if s.regions is None else s.regions.to_csv(), digest(s.values))
+        (s.names, s.regions if s.regions is None else s.regions.to_csv(), s.fingerprint)
         for s in cohort.sources.values()
     ]
     code = code_digest("**/*.py", "report/*.html")

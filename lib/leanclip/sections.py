@@ -9,6 +9,8 @@ from leanclip import settings as known
 from leanclip.errors import some, suggest
 from leanclip.settings import SETTINGS, Count, OneOrMany, Share, Strict
 
+KINDS = ("timeseries", "matrices", "images", "tables", "union")  # what a feature set is made from
+
 
 class Section(Strict):
     @model_validator(mode="before")
@@ -78,7 +80,7 @@ class FeatureSet(Reading):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        given = [key for key in ("timeseries", "matrices", "images", "tables", "union") if getattr(self, key)]
+        given = [key for key in KINDS if getattr(self, key)]
         if len(given) != 1:
             raise ValueError(f"give one of timeseries, matrices, images, tables or union; got {some(given) or 'none'}.")
         scans = {"regions", "names", "connectivity", "shrinkage", "header", "index", "variable", "columns"}
@@ -99,7 +101,7 @@ class FeatureSet(Reading):
 
     @property
     def kind(self) -> str:
-        return next(key for key in ("timeseries", "matrices", "images", "tables", "union") if getattr(self, key))
+        return next(key for key in KINDS if getattr(self, key))
 
     @property
     def pattern(self) -> str | None:

@@ -1,84 +1,31 @@
-"""The benchmarks' inputs, and how a call is measured."""
+"""The benchmarks' inputs."""
 
 import multiprocessing
 import os
-import subprocess
-import sys
-import threading
-import time
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import yaml
 from leanclip import compute, load_cohort, load_study
 from leanclip.cohort.simulation import study_file
 from leanclip.connectome import to_edges, to_matrices
 
 WORK = Path()  # set by speed.py
+SIZES = DEMO, ABIDE, LARGE = "demo", "ABIDE", "10 x ABIDE"
 PHENOTYPES = "ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv"
+ABIDE_COLUMNS = {"id": "FILE_ID", "label": "DX_GROUP", "patient": 1, "control": 2}
 
 
-def _memory(processes):
-    """Bytes in use, with shared pages counted once where the system can tell."""
-    total = 0
-    for process in processes:
-        with suppress(psutil.Error):
-            info = process.memory_full_info() if len(processes) > 1 else process.memory_info()
-            total += getattr(info, "pss", info.rss)
-    return total
+def fresh():
+    """A new folder, which is deleted when the case ends."""
+    return Path(tempfile.mkdtemp(dir=WORK / "scratch"))
 
 
-def measure(call, own_memory=True):
-    """Runs `call` once. Returns its result, and its seconds and peak memory."""
-    me, peak, done = psutil.Process(), [0], threading.Event()
-
-    def watch():
-        while True:
-            peak.append(_memory([me] * own_memory + me.children(recursive=True)))
-            if done.wait(0.2):
-                return
-
-    (watcher := threading.Thread(target=watch)).start()
-    start = time.perf_counter()
-    try:
-        result = call()
-    finally:
-        seconds = time.perf_counter() - start
-        done.set()
-        watcher.join()
-    return result, {"seconds": seconds, "peak_gb": max(*peak, _memory([me] * own_memory)) / 1e9 or np.nan}
-
-
-def seconds(call, repeats=1):
-    """The median time, without watching memory."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
-
-
-def command(*arguments, **environment):
-    line = [sys.executable, "-m", "leanclip", *map(str, arguments)]
-    run = lambda: subprocess.run(line, env=os.environ | environment, check=True, capture_output=True)  # noqa: E731
-    return measure(run, own_memory=False)[1] | {"interface": "command line"}
-
-
-@cache
-def flops():
-    """float32 operations a second, on all cores."""
-    square = np.ones((3000, 3000), np.float32)
-    return 2 * 3000**3 / min(seconds(lambda: square @ square) for _ in range(3))
-
-
-def write_study(name, table, features, **keys):
-    people = {"table": str(table), "id": "FILE_ID", "label": "DX_GROUP", "patient": 1, "control": 2}
+def write_study(name, table, features, people=ABIDE_COLUMNS, **keys):
+    people = {"table": str(table), **people}
     content = {"participants": people, "features": {"edges": features}, "models": ["ridge"], "decode": False} | keys
     (WORK / f"{name}.yml").write_text(yaml.safe_dump(content))
     return WORK / f"{name}.yml"
@@ -92,7 +39,10 @@ def _real(atlas, pipeline):
 def study(size, options=None, **keys):
     """demo; ABIDE (CC200); CC400; Power (its first 264 regions); or 10 x ABIDE, by resampling each scan's volumes."""
     if size == "demo":
-        return study_file("demo")
+        demo = load_study(study_file("demo"))
+        features = {"timeseries": str(demo.file(next(iter(demo.features.values())).timeseries))} | (options or {})
+        people = demo.participants.model_dump(mode="json", include=set(ABIDE_COLUMNS))
+        return write_study(size, demo.file(demo.participants.table), features, people, **keys)
     table, folder, name = (
         _real("cc400", "filt_global") if size in ("CC400", "Power") else _real("cc200", "nofilt_noglobal")
     )

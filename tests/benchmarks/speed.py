@@ -10,17 +10,45 @@ import argparse
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-import cases
+sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("tests", "tools")]
+import fits
 import inputs
+import runs
+import stages
+from inputs import LARGE, SIZES
+
+AT_EVERY_SIZE = {
+    "reading": stages.reading,
+    "connectomes": stages.connectomes,
+    "network stages": stages.network_stages,
+    "decoding": stages.decoding,
+    "CLIP command": stages.clip_command,
+    "model fits": fits.through_python,
+    "model commands": fits.through_the_command_line,
+}
+CASES = {
+    "commands on demo": runs.commands,
+    "chapters on demo": runs.chapters,
+    "end to end": runs.end_to_end,
+    "workers, networks": partial(runs.workers, "10 folds, networks", ["ffn", "lean", "ridge"]),
+    "workers, tangent": partial(runs.workers, "10 folds, tangent", ["ridge", "svm_rbf"], connectivity="tangent"),
+    "epochs": stages.epochs,
+    "searches": stages.searches,
+    **{f"{name} on {size}": partial(case, size) for name, case in AT_EVERY_SIZE.items() for size in SIZES},
+    **{f"clip on {size}": partial(stages.clip, size, size != LARGE) for size in SIZES},
+    **{f"clip on {size}": partial(stages.clip, size) for size in ("Power", "CC400")},
+    "clip, dense and large": partial(stages.clip, "dense, 76,636 simulated edges"),
+}
 
 
 def machine():
@@ -32,20 +60,22 @@ def machine():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", nargs="+", default=[""], help=f"from: {', '.join(cases.CASES)}")
+    parser.add_argument("--only", nargs="+", default=[""], help=f"from: {', '.join(CASES)}")
     parser.add_argument("--out", type=Path)
     parser.add_argument("--work", type=Path, help="keep the generated inputs (about 8 GB) in this folder")
     parser.add_argument("--case", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.case:
         inputs.WORK = options.work
-        rows = list(cases.CASES[options.case]())
+        (options.work / "scratch").mkdir(exist_ok=True)
+        rows = list(CASES[options.case]())
+        shutil.rmtree(options.work / "scratch")
         (options.work / "rows.json").write_text(json.dumps(rows, default=float))
         sys.exit()
     table = pd.read_csv(options.out) if options.out and options.out.exists() else pd.DataFrame({"case": []})
     with tempfile.TemporaryDirectory() as scratch:
         (work := (options.work or Path(scratch)).resolve()).mkdir(exist_ok=True)
-        for name in (name for name in cases.CASES if any(text in name for text in options.only)):
+        for name in (name for name in CASES if any(text in name for text in options.only)):
             if "demo" not in name and "LEANCLIP_DATA" not in os.environ:
                 print(f"{name}: skipped, as LEANCLIP_DATA is not set")
                 continue
@@ -53,7 +83,7 @@ if __name__ == "__main__":
             subprocess.run([sys.executable, __file__, "--case", name, "--work", work], env=environment, check=True)
             rows = pd.DataFrame(json.loads((work / "rows.json").read_text())).assign(case=name, machine=machine())
             print(name, rows.drop(columns=["case", "machine"]).round(4).to_string(index=False), sep="\n", flush=True)
-            table = pd.concat([table[table["case"] != name], rows], ignore_index=True)
+            table = pd.concat([table[table["case"].isin(CASES.keys() - {name})], rows], ignore_index=True)
             if options.out:
                 options.out.parent.mkdir(parents=True, exist_ok=True)
                 table.to_csv(options.out, index=False, float_format="%.4g")

@@ -35,14 +35,6 @@ def test_ridge_is_scikit_learns(d, C):
     )
 
 
-def test_lasso_is_scikit_learns():
-    design = design_of()
-    plain = LogisticRegression(C=2, l1_ratio=1, solver="saga", tol=1e-8, max_iter=100_000).fit(design.X - 0.4, design.y)
-    ours = linear.lasso(design, settings.Logistic(C=2)).model
-    np.testing.assert_allclose(ours.decision(NEW), plain.decision_function(NEW - 0.4), atol=0.03)
-    assert linear.lasso(design, settings.Logistic(C=0.9 * linear.lasso_floor(design))).model.n_parameters == 1
-
-
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])
 def test_svms_are_scikit_learns(kernel):
     design = design_of()

@@ -1,10 +1,12 @@
 import numpy as np
 import plain
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from leanclip import ClipSelector, compute
 from leanclip.connectome import unit_columns
 from leanclip.pruning import spectrum
-from leanclip.pruning.similarity import DeviceSimilarity, Similarity
+from leanclip.pruning.similarity import CpuSimilarity, DeviceSimilarity
 from sklearn.metrics import adjusted_rand_score
 from support import read, write_study
 
@@ -16,14 +18,28 @@ def modules(count, size, n=300, seed=0):
     return (X + rng.standard_normal(X.shape)).astype("f4"), truth
 
 
-@pytest.mark.parametrize("kind", [Similarity, DeviceSimilarity])
+def unit_rows(X):
+    return np.ascontiguousarray(unit_columns(X)[0].T)
+
+
+@pytest.mark.parametrize("kind", [CpuSimilarity, DeviceSimilarity])
 @pytest.mark.parametrize(("count", "size"), [(4, 300), (120, 10)], ids=["dense", "sparse"])
 def test_products_are_those_of_the_plain_matrix_whatever_the_budget(kind, count, size):
-    X, _ = modules(count, size)
-    unit, vectors = np.ascontiguousarray(unit_columns(X)[0].T), np.random.default_rng(0).standard_normal((1200, 5))
-    stored, recomputed = (kind(unit, 0.3, budget) @ vectors for budget in (1e9, 6e5))
-    np.testing.assert_array_equal(stored, recomputed)
-    np.testing.assert_allclose(stored + vectors, plain.similarity(X) @ vectors, atol=2e-3)
+    X, vectors = modules(count, size)[0], np.random.default_rng(0).standard_normal((1200, 37))
+    whole = kind(unit_rows(X), 0.3, 1e9)
+    part, S = kind(unit_rows(X), 0.3, whole.n_bytes / 2), plain.similarity(X)
+    assert 0 < part.n_bytes <= whole.n_bytes / 2 and 2 * part.n_links == np.count_nonzero(S) - 1200
+    np.testing.assert_array_equal(whole @ vectors, part @ vectors)
+    np.testing.assert_allclose(whole @ vectors + vectors, S @ vectors, atol=2e-3)
+
+
+@given(st.sampled_from([1, 2, 127, 128, 129, 1023, 1024, 1025, 1153]), st.integers(1, 70), st.integers(1, 9))
+def test_products_hold_at_the_ends_of_strips_tiles_and_blocks(size, k, count):
+    rng = np.random.default_rng(k)
+    member, vectors = rng.integers(count, size=size), rng.standard_normal((size, k))
+    unit = np.eye(count, dtype="f4")[member] * rng.choice(np.float32([-1, 1]), (size, 1))
+    expected = (member[:, None] == member) @ vectors - vectors
+    np.testing.assert_allclose(CpuSimilarity(unit, 0.3, 1e9) @ vectors, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(("count", "size"), [(6, 20), (8, 300), (60, 40)])

@@ -30,7 +30,7 @@ class Found:
 
 
 def _owners(people: People, pattern: Pattern, files: list[tuple[str, ...]]) -> dict[str, int]:
-    """Each file's row: the first of the subject's rows that are in the study."""
+    """Each file's row: the first of the subject's rows that are in the study. The files are in the cohort's order."""
     subjects, reasons = people.rows["subject"].tolist(), people.rows["reason"].tolist()
     owners: dict[str, int] = {}
     for row, names in enumerate(files):
@@ -48,7 +48,7 @@ def _owners(people: People, pattern: Pattern, files: list[tuple[str, ...]]) -> d
                 f"include keeps some rows of {subjects[row]} and drops others, but '{pattern.text}' gives them "
                 "the same files. Put the column that tells a subject's scans apart in the pattern."
             )
-    return owners
+    return dict(sorted(owners.items(), key=lambda item: (subjects[item[1]], item[0])))
 
 
 def _find_connectomes(study: Study, name: str, spec: FeatureSet, people: People) -> Found:
@@ -116,6 +116,16 @@ def _pair_up(people: People, found: dict[str, Found]) -> tuple[list[tuple[str, s
     return sorted((*key, *value) for key, value in scans.items()), excluded
 
 
+def _take_rows(values: np.ndarray, order: list[int]) -> np.ndarray:
+    """values[order], which spoils `values`: rows that only move up do so in place, to spare a copy of the cohort."""
+    if any(row < place for place, row in enumerate(order)):
+        return values[order]
+    for place, row in enumerate(order):
+        if row != place:
+            values[place] = values[row]
+    return values[: len(order)]
+
+
 def load_cohort(study: Study, labelled: bool = True, only: tuple[str, ...] | None = None) -> Cohort:
     """Read everything that a study names. The scans are sorted, so the order of the table does not matter.
 
@@ -144,7 +154,7 @@ def load_cohort(study: Study, labelled: bool = True, only: tuple[str, ...] | Non
     for name, item in found.items():
         is_connectome = item.source.regions is not None
         order = [item.usable[row][run * is_connectome] for _, _, row, run in chosen]
-        sources[name] = replace(item.source, values=item.source.values[order])
+        sources[name] = replace(item.source, values=_take_rows(item.source.values, order))
         files.append((item.files.iloc[order] if is_connectome else item.files).assign(features=name))
     variables, matched = (table.iloc[rows].reset_index(drop=True) for table in (people.variables, people.matched))
     columns = ["subject", "scan", "label", "family", "site"]

@@ -1,9 +1,12 @@
 """A cohort in memory: one row per scan, the same rows in every table and array."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+
+from leanclip.files import digest
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,10 @@ class Source:
     regions: pd.DataFrame | None = None  # for a connectome: name, x, y, z, network, as far as known
     orientation: str | None = None  # how its time series or matrices turned out to be stored
     scale: str | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.values.shape, self.values)
 
 
 @dataclass(frozen=True)

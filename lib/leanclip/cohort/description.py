@@ -33,14 +33,14 @@ def counts(cohort: Cohort) -> dict[str, Any]:
 
 def confounds(cohort: Cohort) -> pd.DataFrame:
     """Each variable against the label, one scan per subject: Mann-Whitney for a number, chi-square for a category."""
-    from scipy import stats
-
     first, rows = ~cohort.scans["subject"].duplicated().to_numpy(), []
     for name, values in cohort.variables[first].items():
         known = (values.notna() & (values != "")).to_numpy()
         x, y = values[known], cohort.y[first][known]
         if x.nunique() < 2 or len(set(y)) < 2:
             continue
+        from scipy import stats  # slow to import, and many studies name no variable
+
         if x.dtype.kind == "f":
             p = stats.mannwhitneyu(x[y == 1], x[y == 0]).pvalue
             detail = f"mean {x[y == 1].mean():.3g} in patients, {x[y == 0].mean():.3g} in controls"

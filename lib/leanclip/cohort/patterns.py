@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,19 @@ from leanclip.errors import LeanclipError, some
 # A placeholder next to a wildcard must end where a word does, so that sub-1 never takes sub-10's files.
 WORD_START, WORD_END = r"(?:(?<![^\W_])|(?<!\d)(?=\d))", r"(?![^\W_])"
 WILDCARDS = {"**/": "(?:[^/]+/)*?", "*": "[^/]*?", "?": "[^/]"}
+
+
+def _any_of(words: list[str]) -> str:
+    """A regex for these sorted words, as a tree of their prefixes: a flat list would try every id on every file.
+
+    It prefers the longest, so that the id A_2 is not read as A followed by a wildcard.
+    """
+    if not words:
+        return "(?!)"
+    shared = posixpath.commonprefix(words)
+    tails = [word[len(shared) :] for word in words]
+    branches = [_any_of(list(group)) for first, group in groupby(tails, lambda tail: tail[:1]) if first]
+    return re.escape(shared) + (f"(?:{'|'.join(branches)}){'?' * (not tails[0])}" if branches else "")
 
 
 class Pattern:
@@ -71,13 +85,13 @@ class Pattern:
         keys = {name: key_function(found) for name, found in values.items()}
 
         def value_of(name: str) -> str:
-            # Longest first, so that the id A_2 is not read as A followed by a wildcard.
-            known = sorted({keys[name](value) for value in values[name] if value}, key=lambda v: (-len(v), v))
+            known = sorted({keys[name](value) for value in values[name] if value})
             if keys[name] is str:
-                return "|".join(map(re.escape, known))
-            return "(?i:" + "|".join("0*" * v.isdigit() + re.escape(v) for v in known) + ")"
+                return _any_of(known)
+            numbers, words = [v for v in known if v.isdigit()], [v for v in known if not v.isdigit()]
+            return f"(?i:{_any_of(words)}|0*{_any_of(numbers)})"
 
-        regex, owned, strays = self._regex(value_of), defaultdict(list), []
+        regex, owned = self._regex(value_of), defaultdict(list)
         for name in self._files({name: max(v.count("/") for v in found) for name, found in values.items()}):
             match = regex.fullmatch(name)
             owned[
@@ -95,8 +109,9 @@ class Pattern:
 
     def check_unmixed(self, names: list[str]) -> None:
         """Runs and sessions may differ between files; what was scanned and how it was processed may not."""
+        names = [posixpath.basename(name) for name in names]
         for entity in ("task", "space", "atlas", "seg", "desc", "meas", "stat", "feature"):
-            found = {token(m[1]) for name in names if (m := re.search(f"(?:^|_){entity}-([^_.]+)", Path(name).name))}
+            found = {token(m[1]) for name in names if (m := re.search(f"(?:^|_){entity}-([^_.]+)", name))}
             if len(found) > 1:
                 raise LeanclipError(
                     f"The pattern '{self.text}' mixes {some(f'{entity}-{value}' for value in sorted(found))}. "

@@ -2,8 +2,11 @@
 
 import json
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +36,7 @@ class Scan:
     sha256: str = ""
 
 
+@lru_cache(maxsize=16)
 def _are_names(labels: tuple[str, ...]) -> bool:
     """Labels that identify regions, unlike 0, 1, 2 or V1, V2, V3, which could number anything."""
     if not labels or len(set(labels)) < len(labels):
@@ -183,17 +187,32 @@ class Reader:
     def _load_many(self, jobs: list[tuple[Path, Path | None]]) -> list[Scan | LeanclipError]:
         return [self._load(job) for job in jobs]
 
-    def read(self, paths: list[Path], problems: Problems) -> dict[Path, Scan]:
-        """The scans that can be read. What is wrong with each of the others goes to `problems`."""
+    def read(self, paths: list[Path], problems: Problems, room: np.ndarray | None = None) -> dict[Path, Scan]:
+        """The scans that can be read. What is wrong with each of the others goes to `problems`.
+
+        Edges that fit are kept in the rows of `room` (paths, edges), so that a cohort is in memory only once.
+        """
         located = compute.threaded(self._locate, paths)
         problems.extend(str(item) for item in located if isinstance(item, LeanclipError))
         found = {p: item for p, item in zip(paths, located, strict=True) if isinstance(item, tuple)}
         jobs = [(path, entry) for path, (_, entry) in found.items()]
         to_parse = sum(path.stat().st_size for path, entry in jobs if entry and not entry.exists())
-        size = 1 if self.kind == "images" else 32 if to_parse > PARALLEL_FROM else max(1, len(jobs))
+        size = 1 if self.kind == "images" else 32
         batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+        scans = {}
         with compute.limit(None if to_parse > PARALLEL_FROM else 1):
-            loaded = [scan for batch in compute.spread(Reader._load_many, self, batches) for scan in batch]
-        problems.extend(str(scan) for scan in loaded if isinstance(scan, LeanclipError))
-        pairs = zip(found, loaded, strict=True)
-        return {path: replace(scan, sha256=found[path][0]) for path, scan in pairs if isinstance(scan, Scan)}
+            loaded = chain.from_iterable(compute.spread(Reader._load_many, self, batches))
+            for row, (path, scan) in enumerate(zip(found, loaded, strict=True)):
+                if isinstance(scan, LeanclipError):
+                    problems.append(str(scan))
+                    continue
+                edges, labels = scan.edges, list(map(sys.intern, scan.labels))
+                if room is not None and room[row].shape == edges.shape:
+                    room[row], edges = edges, room[row]
+                scans[path] = replace(scan, edges=edges, labels=labels, sha256=found[path][0])
+        return scans
+
+    def turned(self, scans: dict[Path, Scan], problems: Problems) -> dict[Path, Scan]:
+        """`scans`, with those whose files do not show their orientation read again as regions by time."""
+        other_way = replace(self, how=self.how.model_copy(update={"orientation": "regions_by_time"}))
+        return scans | other_way.read([path for path, scan in scans.items() if not scan.oriented], problems)

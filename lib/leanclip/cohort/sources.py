@@ -83,11 +83,12 @@ def aligned(
     )
 
 
-def _stack(scans: list[Scan], names: list[str]) -> tuple[np.ndarray, tuple[str, ...]]:
+def _stack(scans: list[Scan], names: list[str], room: np.ndarray | None) -> tuple[np.ndarray, tuple[str, ...]]:
     size, agreeing = Counter(len(scan.edges) for scan in scans).most_common(1)[0]
     spellings = Counter(tuple(scan.labels) for scan in scans if scan.labels and len(scan.edges) == size)
     labels = spellings.most_common(1)[0][0] if spellings else ()
-    values, problems = np.empty((len(scans), size), np.float32), Problems()
+    shape, problems = (len(scans), size), Problems()
+    values = room if room is not None and room.shape == shape else np.empty(shape, np.float32)
     for row, (scan, name) in enumerate(zip(scans, names, strict=True)):
         with problems.collect():
             others = f"the other {agreeing - (len(scan.edges) == size)} scans have"
@@ -110,12 +111,13 @@ def atlas_of(study: Study, spec: FeatureSet) -> tuple[pd.DataFrame | None, Path 
 def read_connectomes(study: Study, spec: FeatureSet, paths: list[Path]) -> tuple[Source, list[int | None], list[str]]:
     """The files as one source, with each one's number of volumes and checksum."""
     table, atlas = atlas_of(study, spec)
-    reader, problems = Reader(spec.kind, spec, atlas), Problems()
+    reader, problems, room = Reader(spec.kind, spec, atlas), Problems(), None
     limits.check_scans(len(paths))
     for first in reader.read(paths[:1], problems).values():
         work = f"Reading {len(paths):,} scans of {count_regions(len(first.edges))} regions"
         limits.check_memory(3 * first.edges.nbytes * len(paths), work)
-    read, orientation, scale = reader.read(paths, problems), spec.orientation, None
+        room = np.empty((len(paths), len(first.edges)), np.float32)
+    read, orientation, scale = reader.read(paths, problems, room), spec.orientation, None
     with problems.collect():
         if bare := [path for path, scan in read.items() if not scan.oriented]:
             labelled = [count_regions(len(scan.edges)) for scan in read.values() if scan.oriented]
@@ -123,12 +125,12 @@ def read_connectomes(study: Study, spec: FeatureSet, paths: list[Path]) -> tuple
             flip = _rows_are_regions([read[path] for path in bare], expected, bare[0].name)
             orientation = "regions_by_time" if flip else "time_by_regions"
             if flip:
-                read |= replace(reader, how=spec.model_copy(update={"orientation": orientation})).read(bare, problems)
+                read = reader.turned(read, problems)
         scans, names = list(read.values()), [path.name for path in read]
         if scans and spec.matrices:
             scans, scale = to_correlations(scans, names, spec.values)
         if scans:
-            values, labels = _stack(scans, names)
+            values, labels = _stack(scans, names, room)
     problems.raise_any()
     count = count_regions(values.shape[1])
     if table is not None:

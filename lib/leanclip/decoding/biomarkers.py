@@ -17,7 +17,7 @@ from leanclip.evaluation.fold import declared
 from leanclip.evaluation.store import Record
 from leanclip.evaluation.work import Task, Work
 from leanclip.files import code_digest
-from leanclip.pruning.deeplift import cohens_d, input_salience
+from leanclip.pruning.deeplift import cohens_d, group_difference, input_salience
 from leanclip.sections import Decode
 from leanclip.settings import SETTINGS
 from leanclip.splits import Split, derive_seed, permute
@@ -71,7 +71,7 @@ def _run_refits(study: Study, cohort: Cohort, refits: list[Refit]) -> Iterator[R
         # Salience is a weight times a group difference. On true labels a model trains for longer and all its
         # weights grow, which is no evidence about any one edge. So the average weight is scaled to one.
         if salience.any():
-            difference = np.abs(X[fold.y == 1].mean(axis=0) - X[fold.y == 0].mean(axis=0))
+            difference = np.abs(group_difference(X, fold.y))
             salience *= difference[salience > 0].sum() / salience.sum()
         record = {"largest": float(salience.max())}
         if split is not None:

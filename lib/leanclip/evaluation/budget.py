@@ -1,12 +1,21 @@
-"""How much memory a study's folds need, worked out before any of them starts."""
+"""How many of a study's folds to run side by side, worked out before any of them starts."""
 
-from leanclip import settings
+from leanclip import compute, settings
 from leanclip.cohort import limits
 from leanclip.cohort.data import Cohort
 from leanclip.errors import LeanclipError
 from leanclip.study import Entry, Study
 
 PROCESS = 0.4e9  # a worker with its libraries loaded
+WIDE = 500_000  # first-layer weights from which an epoch keeps two cores busy
+
+
+def _runs_clip(entry: Entry) -> bool:
+    return entry.spec.select == "clip" or entry.spec.model.startswith("lean_clip")
+
+
+def _width(study: Study, cohort: Cohort, name: str) -> int:
+    return sum(cohort.sources[source].values.shape[1] for source in study.sources(name))
 
 
 def _model_bytes(study: Study, entry: Entry, n: int, d: int) -> tuple[float, float]:
@@ -21,20 +30,31 @@ def _model_bytes(study: Study, entry: Entry, n: int, d: int) -> tuple[float, flo
         least += 4 * chosen.samples * (2 * d + 3 * chosen.samples)
     if model in ("cnn", "dense", "lstm", "brainnetcnn", "gradient_boosting"):
         more += 1.5e9
-    if entry.spec.select == "clip" or model.startswith("lean_clip"):
+    if _runs_clip(entry):
         if d > limits.MAX_CLIP_FEATURES:
             raise LeanclipError(
                 f"{entry.name} would run CLIP on {d:,} features; the limit is {limits.MAX_CLIP_FEATURES:,}."
             )
         least += 4 * 2000 * d
-        more += min(d * d, (study.clip.memory_gb or 8) * 1e9)
+        more += min(1.5 * d * d, (study.clip.memory_gb or 8) * 1e9)
     return least, more
 
 
 def folds_at_once(study: Study, cohort: Cohort) -> int:
     """How many folds fit in memory side by side. Raises if not even one does."""
-    widths = {name: sum(cohort.sources[s].values.shape[1] for s in study.sources(name)) for name in study.features}
+    widths = {name: _width(study, cohort, name) for name in study.features}
     fold = 2 * 4 * len(cohort) * sum(widths.values())
     needs = [_model_bytes(study, e, len(cohort), sum(widths[name] for name in e.sets)) for e in study.entries]
     limits.check_memory(fold + max(least for least, _ in needs), "One fold of this study")
     return max(1, int(limits.memory() // (PROCESS + fold + max(map(sum, needs)))))
+
+
+def quicker_in_turn(study: Study, cohort: Cohort) -> bool:
+    """Whether each fold keeps this machine busy by itself. Workers would only have to start, and share its cache."""
+
+    def is_wide_network(entry: Entry) -> bool:
+        chosen, name = settings.SETTINGS[entry.spec.model](**entry.spec.fixed), entry.sets[0]
+        alone = not entry.spec.select and not _runs_clip(entry) and study.features[name].connectivity == "pearson"
+        return alone and isinstance(chosen, settings.Ffn) and _width(study, cohort, name) * chosen.hidden[0] > WIDE
+
+    return compute.cores() <= 2 and all(is_wide_network(entry) for entry in study.entries if entry.sets)

@@ -11,7 +11,7 @@ from leanclip.cohort.data import Cohort
 from leanclip.evaluation import learners
 from leanclip.evaluation.fold import Fold
 from leanclip.features.transforms import Inputs, Joined, Transform
-from leanclip.models import linear, search, shallow, stacking
+from leanclip.models import forests, lasso, linear, search, shallow, stacking
 from leanclip.models.design import Design, Details, Fit, Learner
 from leanclip.models.predictors import Predictor
 from leanclip.pruning.distillation import distil
@@ -28,13 +28,13 @@ def learner_for(model: str, clip: settings.Clip) -> Learner:
     known: dict[str, Learner] = {
         "covariates": linear.ridge,
         "ridge": linear.ridge,
-        "lasso": linear.lasso,
+        "lasso": lasso.lasso,
         "svm": linear.svm,
         "svm_linear": linear.svm_linear,
         "svm_rbf": linear.svm_rbf,
         "naive_bayes": shallow.naive_bayes,
-        "random_forest": shallow.random_forest,
-        "extra_trees": shallow.extra_trees,
+        "random_forest": forests.random_forest,
+        "extra_trees": forests.extra_trees,
         "adaboost": shallow.adaboost,
         "gradient_boosting": shallow.gradient_boosting,
         "ffn": learners.ffn,
@@ -67,7 +67,7 @@ def _choose(spec: Model, learner: Learner, design: Design) -> search.Chosen | No
     if not isinstance(base, settings.Logistic) or base.C is not None:
         return None
     if spec.model == "lasso":
-        floor = linear.lasso_floor(design)
+        floor = lasso.lasso_floor(design)
         return search.walk_path(
             learner, design, [base.model_copy(update={"C": c * floor}) for c in (2, 3, 5, 8, 16, 40)], 3
         )

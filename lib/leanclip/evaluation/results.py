@@ -10,6 +10,8 @@ from leanclip.errors import LeanclipError
 from leanclip.files import FORMULA, read_text
 
 FORMAT = 1
+TABLES = ("scores", "summary", "comparisons", "sites", "predictions", "excluded", "edges", "regions")
+KEY = ["model", "features", "protocol"]  # the columns that name a row of the summary
 TEXT = (
     "subject", "scan", "model", "features", "other_model", "other_features", "site",
     "name", "name_a", "name_b", "network", "network_a", "network_b", "part", "variable",
@@ -21,6 +23,11 @@ def _read(path: Path) -> pd.DataFrame:
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].replace(f"^'{FORMULA[1:]}", "", regex=True)
     return table
+
+
+def about(table: pd.DataFrame, row: pd.Series, prefix: str = "") -> pd.Series:
+    """True where `table` is about the same model, features and protocol as `row`."""
+    return (table[[prefix + key for key in KEY]] == row[KEY].tolist()).all(axis=1)
 
 
 class Results:
@@ -51,7 +58,7 @@ class Results:
         return self._tables[name]
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in ("scores", "summary", "comparisons", "sites", "predictions", "excluded", "edges", "regions"):
+        if name not in TABLES:
             raise AttributeError(f"Results has no table {name!r}")
         return self._table(name)
 
@@ -78,12 +85,9 @@ class Results:
 
     def difference(self, first: pd.Series, second: pd.Series) -> pd.Series:
         """AUC of one `row` minus another's: `difference`, `low`, `high` and `p`."""
-        pairs, keys = self.comparisons, ["model", "features", "protocol"]
+        pairs = self.comparisons
         for a, b, sign in ((first, second, 1), (second, first, -1)):
-            found = pairs[
-                (pairs[keys] == a[keys].tolist()).all(axis=1)
-                & (pairs[[f"other_{k}" for k in keys]] == b[keys].tolist()).all(axis=1)
-            ]
+            found = pairs[about(pairs, a) & about(pairs, b, "other_")]
             if len(found):
                 value, *ends = sign * found.iloc[0][["difference", "low", "high"]].to_numpy(float)
                 return pd.Series({"difference": value, "low": min(ends), "high": max(ends), "p": found["p"].iloc[0]})

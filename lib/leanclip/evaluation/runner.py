@@ -11,11 +11,12 @@ import pandas as pd
 
 from leanclip.cohort.data import Cohort
 from leanclip.evaluation import metrics
+from leanclip.evaluation.budget import quicker_in_turn
 from leanclip.evaluation.store import Record
 from leanclip.evaluation.work import Task, Work
 from leanclip.features.transforms import Inputs
 from leanclip.models.predictors import inputs_used, sigmoid
-from leanclip.settings import SETTINGS, Ffn, Training
+from leanclip.settings import SETTINGS, Training
 from leanclip.splits import Split, codes, derive_seed, permute
 from leanclip.study import Entry, Study
 
@@ -61,22 +62,6 @@ class Evaluated:
     details: dict[str, pd.DataFrame]
 
 
-def _threaded(work: Work) -> bool:
-    """Whether the study is all wide networks, whose kernel and CLIP spread over the cores themselves."""
-
-    def is_wide(entry: Entry) -> bool:
-        chosen, source = SETTINGS[entry.spec.model](**entry.spec.fixed), work.cohort.sources.get(entry.sets[0])
-        plain = not entry.spec.select and work.study.features[entry.sets[0]].connectivity == "pearson"
-        return (
-            isinstance(chosen, Ffn)
-            and plain
-            and source is not None
-            and source.values.shape[1] * chosen.hidden[0] > 500_000
-        )
-
-    return all(is_wide(entry) for entry in work.study.entries if entry.sets)
-
-
 def evaluate(work: Work, splits: list[Split]) -> Evaluated:
     rows: list[tuple[dict[str, Any], Split, str]] = []
     pieces: dict[int, dict[str, Cell]] = defaultdict(dict)
@@ -91,7 +76,8 @@ def evaluate(work: Work, splits: list[Split]) -> Evaluated:
                 pieces[number][key] = Cell(split, entry, actual)
                 names = {"model": entry.name, "features": entry.features, "protocol": protocol}
                 rows.append((names | {"repeat": split.repeat, "fold": split.fold}, split, key))
-    done = work.finish([Task(_run_cells, cells, _threaded(work)) for cells in pieces.values()], "Fitting")
+    tasks = [Task(_run_cells, cells) for cells in pieces.values()]
+    done = work.finish(tasks, "Fitting", 1 if quicker_in_turn(work.study, work.cohort) else None)
 
     scores = pd.DataFrame([names | done[key]["scores"] for names, _, key in rows])
     tested = [np.flatnonzero(split.test) for _, split, _ in rows]

@@ -76,13 +76,7 @@ class SavedModel:
             reader = Reader(expected.kind, how, atlas)
             scans = reader.read(paths, problems)
         # A file without labels is taken to be the way round that the training files were.
-        if expected.orientation == "regions_by_time" and (
-            bare := [p for p, scan in scans.items() if not scan.oriented]
-        ):
-            scans |= replace(reader, how=how.model_copy(update={"orientation": expected.orientation})).read(
-                bare, problems
-            )
-        return scans
+        return reader.turned(scans, problems) if expected.orientation == "regions_by_time" else scans
 
     def read_files(self, paths: list[Path]) -> Cohort:
         """Scan files as a cohort of one subject each."""
@@ -145,7 +139,7 @@ class SavedModel:
     def oddities(self, cohort: Cohort) -> tuple[list[str], list[str]]:
         """How each scan, and how the cohort as a whole, differs from the training scans; empty if it does not."""
         each: list[list[str]] = [[] for _ in range(len(cohort))]
-        overall = []
+        overall = ["This model was trained on simulated data."] * self.kept.simulated
         for e in (source for source in self.kept.sources if source.kind != "tables"):
             z = (profile(cohort.sources[e.name].values, e.mean) - e.profile[0]) / np.maximum(e.profile[1], 1e-3)
             for name, column in zip(STATISTICS, z.T, strict=True):
@@ -170,9 +164,7 @@ class SavedModel:
         table["subject_probability"] = table.groupby("subject")["probability"].transform("mean")
         table["above_threshold"] = table["subject_probability"] > self.kept.threshold
         table["warning"], warnings = self.oddities(cohort)
-        return Predictions(
-            table, cohort.excluded, ["This model was trained on simulated data."] * self.kept.simulated + warnings
-        )
+        return Predictions(table, cohort.excluded, warnings)
 
 
 def load_model(folder: str | Path) -> SavedModel:

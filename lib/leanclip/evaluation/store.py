@@ -12,11 +12,11 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from leanclip.errors import LeanclipError, some
+from leanclip.evaluation.results import TABLES
 from leanclip.files import cache_folder, digest, json_bytes, npz_bytes, read_npz, write_atomically
 from leanclip.study import Study
 
 Record = dict[str, Any]  # arrays, and anything that JSON can hold
-TABLES = ("scores", "summary", "comparisons", "sites", "predictions", "excluded", "edges", "regions")
 OUTPUTS = (*(f"{name}.csv" for name in TABLES), "details", "model", "report.html", "manifest.json")
 
 

@@ -66,5 +66,4 @@ def validate(model: SavedModel, study: str | Path) -> Validation:
         "edges_by_chance": float(chance.mean()),
         "edges_p": float((1 + np.sum(chance >= observed)) / 1000),
     }
-    warnings = ["This model was trained on simulated data."] * kept.simulated + model.oddities(cohort)[1]
-    return Validation(scores, calibration(y, p), cohort.excluded, warnings)
+    return Validation(scores, calibration(y, p), cohort.excluded, model.oddities(cohort)[1])

@@ -47,7 +47,6 @@ class Task:
 
     run: Callable[[Study, Cohort, list[Any]], Iterator[Record]]
     pieces: dict[str, Any]  # by key
-    threaded: bool = False  # nearly all its time goes to loops that use every core
 
 
 def _run_whole(shared: tuple[Study, Cohort], task: Task) -> list[Record]:
@@ -63,10 +62,6 @@ class Work:
     at_once: int | None = None  # the most tasks that memory allows
 
     @cached_property
-    def _sources(self) -> dict[str, str]:
-        return {name: digest(source.values.shape, source.values) for name, source in self.cohort.sources.items()}
-
-    @cached_property
     def _common(self) -> str:
         code = code_digest(*FITTING_CODE, *(f"evaluation/{name}.py" for name in RECIPES))
         tables = (table.to_csv() for table in (self.cohort.scans, self.cohort.variables))
@@ -77,7 +72,7 @@ class Work:
 
     def _features(self, name: str) -> Any:
         spec = self.study.features[name]
-        made_of = [self._features(part) for part in spec.union] or self._sources[name]
+        made_of = [self._features(part) for part in spec.union] or self.cohort.sources[name].fingerprint
         return name, made_of, spec.kind, spec.connectivity, spec.shrinkage, spec.remove
 
     def key(self, entry: Entry, *more: Any) -> str:
@@ -86,8 +81,8 @@ class Work:
         clip = self.study.clip.model_dump_json(exclude={"memory_gb"})
         return digest(self._common, spec, clip, [self._features(name) for name in entry.sets], *more)
 
-    def finish(self, tasks: list[Task], title: str) -> dict[str, Record]:
-        """Every piece's record. Each is stored as soon as it arrives."""
+    def finish(self, tasks: list[Task], title: str, at_once: int | None = None) -> dict[str, Record]:
+        """Every piece's record. Each is stored as soon as it arrives. `at_once` limits this machine's workers."""
         done = {key: record for task in tasks for key in task.pieces if (record := self.store.get(key))}
         left = [
             replace(t, pieces=pieces) for t in tasks if (pieces := {k: p for k, p in t.pieces.items() if k not in done})
@@ -96,16 +91,13 @@ class Work:
             return done
         bar = self.progress.add_task(title, total=sum(len(task.pieces) for task in tasks), completed=len(done))
         # A lone task runs here, where each piece is stored as it ends and its search can use all the workers.
-        # So do tasks that keep two cores busy by themselves: workers would have to start, and share the cache.
-        no_gain = compute.cores() <= 2 and all(task.threaded for task in left)
-        no_room = min(compute.cores(), self.at_once or 2) == 1
-        alone = len(left) == 1 or ((no_gain or no_room) and not compute.on_cluster())
-        if alone:
+        at_once = min(count for count in (compute.cores(), self.at_once, at_once) if count)
+        if len(left) == 1 or (at_once == 1 and not compute.on_cluster()):
             results: Iterable[Iterable[Record]] = (
                 t.run(self.study, self.cohort, list(t.pieces.values())) for t in left
             )
         else:
-            results = compute.spread(_run_whole, (self.study, self.cohort), left, self.at_once)
+            results = compute.spread(_run_whole, (self.study, self.cohort), left, at_once)
         for task, records in zip(left, results, strict=True):
             for key, record in zip(task.pieces, records, strict=True):
                 self.store.put(key, record)

@@ -40,9 +40,12 @@ class Filled:
 
     @classmethod
     def fit(cls, source: str, values: np.ndarray) -> "Filled":
-        known = ~np.isnan(values)
-        total = np.sum(values, axis=0, dtype=np.float64, where=known)
-        return cls(source, (total / np.maximum(known.sum(axis=0), 1)).astype(np.float32))
+        total, count = np.zeros(values.shape[1]), np.full(values.shape[1], len(values))
+        for row in values:  # one at a time, so that no mask as large as the cohort is made
+            missing = np.flatnonzero(np.isnan(row))
+            total += np.nan_to_num(row) if len(missing) else row
+            count[missing] -= 1
+        return cls(source, (total / np.maximum(count, 1)).astype(np.float32))
 
     def apply(self, inputs: Inputs) -> np.ndarray:
         values = inputs.cohort.sources[self.source].values

@@ -156,12 +156,6 @@ def _steps(
     return loss
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    """Starts on a cache line, so that no vector load straddles two."""
-    spare = np.zeros(np.prod(shape) + 16, F)
-    return spare[-spare.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
-
-
 class KernelEngine:
     """Trains a `Network` on rows of X with Adam."""
 
@@ -184,7 +178,7 @@ class KernelEngine:
         values = np.concatenate([array.ravel() for array in (start.biases[0], *later)])
         padded = np.pad(start.weights[0].T, ((0, 0), (0, -X.shape[1] % SPAN)))
         spans = padded.reshape(len(padded), -1, SPAN).swapaxes(0, 1)
-        self.first, self.rest = _aligned_zeros((3, *spans.shape)), np.zeros((3, len(values)), F)
+        self.first, self.rest = compute.aligned_zeros((3, *spans.shape)), np.zeros((3, len(values)), F)
         self.first[0], self.rest[0] = spans, values
         self.network = self._network()
 

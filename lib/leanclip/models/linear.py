@@ -1,4 +1,4 @@
-"""Logistic regressions and SVMs. With more features than samples, ridge and the SVMs see only the Gram matrix."""
+"""Ridge and the SVMs. With more features than samples, they see only the Gram matrix."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,11 +27,11 @@ def total_variance(design: Design) -> float:
     return max(design.from_inputs("variance", measure), 1e-12)
 
 
-def _mean(design: Design) -> np.ndarray:
+def feature_means(design: Design) -> np.ndarray:
     return design.from_inputs("mean", lambda: design.X.mean(axis=0, dtype=np.float64))
 
 
-def _combine(design: Design, coefficients: np.ndarray) -> np.ndarray:
+def combine(design: Design, coefficients: np.ndarray) -> np.ndarray:
     """X^T coefficients."""
     return (coefficients.astype(design.X.dtype) @ design.X).astype(np.float64)
 
@@ -48,7 +48,7 @@ def ridge(design: Design, chosen: settings.Logistic) -> Fit:
         if wide:
             jitter = 1e-9 * np.eye(len(design.X)) * max(1, np.diag(design.gram).mean() / unit)
             return np.linalg.cholesky(centred(design.gram) / unit + jitter)
-        return (design.X - _mean(design)) / np.sqrt(unit)
+        return (design.X - feature_means(design)) / np.sqrt(unit)
 
     Z = design.from_inputs("coordinates", coordinates)
     with config_context(assume_finite=True, skip_parameter_validation=True):
@@ -56,39 +56,8 @@ def ridge(design: Design, chosen: settings.Logistic) -> Fit:
     weights = solved.coef_[0] / np.sqrt(unit)
     if wide:
         dual = linalg.solve_triangular(Z, solved.coef_[0], trans="T", lower=True, check_finite=False)
-        weights = _combine(design, dual - dual.mean()) / unit
-    return Fit(Linear(weights, float(solved.intercept_[0] - weights @ _mean(design))))
-
-
-def lasso_floor(design: Design) -> float:
-    """The C below which the lasso keeps nothing."""
-    return 1 / max(float(np.abs(_combine(design, design.y - design.y.mean())).max()), 1e-12)
-
-
-def lasso(design: Design, chosen: settings.Logistic) -> Fit:
-    """L1 logistic regression on a working set of features, grown until no other feature would enter."""
-    from sklearn.linear_model import LogisticRegression
-
-    assert chosen.C is not None
-    mean, y = _mean(design), design.y
-    working, weights = np.empty(0, int), np.empty(0)
-    offset = float(np.log(y.mean() / (1 - y.mean())))
-    log_odds = np.full(len(y), offset)
-    while True:
-        residual = y - sigmoid(log_odds)
-        pull = chosen.C * np.abs(_combine(design, residual - residual.mean()))
-        pull[working] = 0
-        if not (entering := np.count_nonzero(pull > 1.001)):
-            break
-        working = np.union1d(working, np.argsort(-pull)[: min(entering, max(200, len(working) // 2))])
-        X = design.X[:, working] - mean[working]
-        # liblinear penalises the intercept; a large constant feature makes that negligible.
-        solver = LogisticRegression(
-            C=chosen.C, l1_ratio=1, solver="liblinear", intercept_scaling=100, max_iter=chosen.max_iter, random_state=0
-        ).fit(X, y)
-        weights, offset, log_odds = solver.coef_[0], float(solver.intercept_[0]), solver.decision_function(X)
-    kept = weights != 0
-    return Fit(Columns(working[kept], Linear(weights[kept], offset - float(weights @ mean[working]))))
+        weights = combine(design, dual - dual.mean()) / unit
+    return Fit(Linear(weights, float(solved.intercept_[0] - weights @ feature_means(design))))
 
 
 @dataclass(frozen=True)
@@ -131,7 +100,7 @@ def _svm(design: Design, chosen: settings.SvmLinear, kernel: str, gamma: float) 
     dual = np.zeros(len(design.y))
     dual[solved.support_] = solved.dual_coef_[0]
     if kernel == "linear":
-        return Fit(Linear(_combine(design, dual), float(solved.intercept_[0])))
+        return Fit(Linear(combine(design, dual), float(solved.intercept_[0])))
     return Fit(replace(model, weights=dual, intercept=float(solved.intercept_[0])))
 
 

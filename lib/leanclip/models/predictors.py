@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from leanclip import compute
 from leanclip.models import layers
 
 
@@ -70,9 +71,12 @@ class Network:
 
     def decision(self, X: np.ndarray) -> np.ndarray:
         # In float64, so that a sample's answer does not depend on its batch; in pieces, to spare memory.
-        pieces = (X[start : start + 128].astype(np.float64) for start in range(0, len(X), 128))
         precise = Network([weights.astype(np.float64) for weights in self.weights], self.biases, self.slope)
-        return np.concatenate([precise.preactivations(piece)[-1] @ self.contrast for piece in pieces])
+
+        def piece(start: int) -> np.ndarray:
+            return precise.preactivations(X[start : start + 128].astype(np.float64))[-1] @ self.contrast
+
+        return np.concatenate(compute.threaded(piece, range(0, len(X), 128)))
 
     @property
     def hidden(self) -> tuple[int, ...]:

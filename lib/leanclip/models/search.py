@@ -1,6 +1,7 @@
 """Choose a model's settings in inner folds of its training data."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -8,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from leanclip import compute
+from leanclip.models import forests
 from leanclip.models.design import Design, Learner
 from leanclip.models.linear import KernelModel
 from leanclip.models.predictors import auc, cross_entropy
 from leanclip.sections import Search
 from leanclip.settings import Range, Settings
+
+FORESTS = (forests.random_forest, forests.extra_trees)  # all their options come from one fit
 
 
 def _draw(span: Range, rng: np.random.Generator) -> float:
@@ -62,8 +66,13 @@ class _InnerFold:
         return np.asarray(model.decision(self.X))
 
 
-def _score_remotely(shared: tuple[Learner, Design], task: tuple[Settings, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    return _InnerFold(shared[1], *task[1]).scores(shared[0], task[0])
+def _score_batch(shared: tuple[Learner, Design], task: tuple[tuple[Any, Any], list[Settings]]) -> list[np.ndarray]:
+    """Some options' scores on one inner fold."""
+    (learner, design), (rows, options) = shared, task
+    fold = _InnerFold(design, *rows)
+    if learner in FORESTS:
+        return forests.scores_of_all(learner, fold.design, options, fold.X)
+    return [fold.scores(learner, option) for option in options]
 
 
 @dataclass(frozen=True)
@@ -74,7 +83,7 @@ class Chosen:
 
 
 def _best(
-    design: Design, folds: list[Any], options: list[Settings], scores: list[list[np.ndarray]], by_loss: bool
+    design: Design, folds: list[Any], options: list[Settings], scores: Sequence[Sequence[np.ndarray]], by_loss: bool
 ) -> Chosen:
     held_out = np.empty((len(options), len(design.y)))
     for k, (_, valid) in enumerate(folds):
@@ -88,15 +97,12 @@ def _best(
 
 def choose(learner: Learner, design: Design, options: list[Settings], n_folds: int, slow: bool = False) -> Chosen:
     """The option with the best mean AUC. `slow` fits are spread over the workers."""
-    folds = design.folds(n_folds)
-    if slow and compute.workers() > 1:
-        flat = list(compute.spread(_score_remotely, (learner, design), product(options, folds)))
-        scores = [flat[start : start + len(folds)] for start in range(0, len(flat), len(folds))]
-    else:
-        inner = (_InnerFold(design, *fold) for fold in folds)
-        scores = [
-            list(row) for row in zip(*([fold.scores(learner, o) for o in options] for fold in inner), strict=True)
-        ]
+    folds, apart = design.folds(n_folds), slow and compute.workers() > 1
+    tasks = list(product(folds, [[option] for option in options] if apart and learner not in FORESTS else [options]))
+    shared = learner, design
+    batches = compute.spread(_score_batch, shared, tasks) if apart else (_score_batch(shared, task) for task in tasks)
+    flat = [found for batch in batches for found in batch]
+    scores = [flat[first :: len(options)] for first in range(len(options))]
     return _best(design, folds, options, scores, by_loss=False)
 
 

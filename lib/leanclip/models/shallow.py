@@ -1,4 +1,4 @@
-"""Naive Bayes and the tree ensembles, straight from scikit-learn and XGBoost."""
+"""Naive Bayes and boosted trees, straight from scikit-learn and XGBoost."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,10 @@ from scipy.special import logit
 
 from leanclip import settings
 from leanclip.models.design import Design, Fit
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    return logit(probability.astype(np.float64).clip(1e-7, 1 - 1e-7))
 
 
 @dataclass(frozen=True)
@@ -22,31 +26,13 @@ class Library:
             prior = np.log(self.estimator.class_prior_)
             evidence = self.estimator.predict_joint_log_proba(X.astype(np.float64)) - prior
             return (evidence[:, 1] - evidence[:, 0]) / np.sqrt(X.shape[1]) + prior[1] - prior[0]
-        return logit(self.estimator.predict_proba(X)[:, 1].astype(np.float64).clip(1e-7, 1 - 1e-7))
+        return log_odds(self.estimator.predict_proba(X)[:, 1])
 
 
 def naive_bayes(design: Design, chosen: settings.Settings) -> Fit:
     from sklearn.naive_bayes import GaussianNB
 
     return Fit(Library(GaussianNB().fit(design.X, design.y), 4 * design.X.shape[1] + 1))
-
-
-def _trees(name: str, design: Design, chosen: settings.Settings) -> Fit:
-    from sklearn import ensemble
-
-    # Trees scan one feature at a time, which column order makes contiguous.
-    fitted = getattr(ensemble, name)(**chosen.model_dump(), random_state=design.seed).fit(
-        np.asfortranarray(design.X), design.y
-    )
-    return Fit(Library(fitted, sum(tree.tree_.node_count for tree in fitted.estimators_)))
-
-
-def random_forest(design: Design, chosen: settings.Forest) -> Fit:
-    return _trees("RandomForestClassifier", design, chosen)
-
-
-def extra_trees(design: Design, chosen: settings.Forest) -> Fit:
-    return _trees("ExtraTreesClassifier", design, chosen)
 
 
 def adaboost(design: Design, chosen: settings.AdaBoost) -> Fit:

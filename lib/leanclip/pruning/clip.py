@@ -29,7 +29,7 @@ class ClipSelector(SelectorMixin, BaseEstimator):
         The length of the scree.
     memory_gb : float or None
         Memory for the similarity matrix; what does not fit is recomputed, with the same result.
-        None allows a third of the free memory, up to 8 GB.
+        None allows a third of the free memory, up to 8 GB, or 2 GB on a GPU.
     random_state : int, RandomState or None
         Seeds the eigensolver and the discretisation.
 

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
 
 from leanclip import compute, settings
 from leanclip.connectome import unit_columns
 from leanclip.pruning import spectrum
-from leanclip.pruning.similarity import DeviceSimilarity, Similarity
+from leanclip.pruning.similarity import Similarity, similarity_of
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,8 @@ def cluster_features(X: np.ndarray, chosen: settings.Clip, seed: int) -> Cluster
     labels, degree = np.full(X.shape[1], -1), np.zeros(X.shape[1])
     if not len(unit):
         return Clusters(labels, degree, np.empty(0), 0.0)
-    budget = chosen.memory_gb * 1e9 if chosen.memory_gb else min(8e9, psutil.virtual_memory().available / 3)
     with compute.limit():
-        similarity = (Similarity if compute.device() == "cpu" else DeviceSimilarity)(unit, chosen.threshold, budget)
+        similarity = similarity_of(unit, chosen.threshold, chosen.memory_gb)
         scree = spectrum.scree(lambda vectors: similarity @ vectors + vectors, len(unit), chosen.n_eigenvalues, rng)
         _, found = np.unique(_normalised_cut(similarity, chosen.n_clusters or knee(scree), rng), return_inverse=True)
         members = found[:, None] == np.arange(found.max() + 1)

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from leanclip import compute
 from leanclip.models.layers import leaky_relu
 from leanclip.models.predictors import Columns, Linear, Network, Predictor
 
@@ -68,12 +69,18 @@ def salience(network: Network, X: np.ndarray, y: np.ndarray, rule: Rule = "revea
     """|Mean contribution| of each node over the patients (y = 1), against the mean control; per layer."""
     reference = X[y == 0].mean(axis=0, dtype=np.float64).astype(X.dtype)
     patients = np.flatnonzero(y == 1)
-    totals = [np.zeros(len(weights)) for weights in network.weights]
-    for start in range(0, len(patients), CHUNK):
+
+    def totals(start: int) -> list[np.ndarray]:
         parts = contributions(network, X[patients[start : start + CHUNK]], reference, rule)
-        for total, part in zip(totals, parts, strict=True):
-            total += part.sum(axis=0)
-    return [np.abs(total) / len(patients) for total in totals]
+        return [part.sum(axis=0) for part in parts]
+
+    layers = zip(*compute.threaded(totals, range(0, len(patients), CHUNK)), strict=True)
+    return [np.abs(np.sum(chunks, axis=0, dtype=np.float64)) / len(patients) for chunks in layers]
+
+
+def group_difference(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(features,) the mean patient minus the mean control."""
+    return X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
 
 
 def input_salience(model: Predictor, X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -83,7 +90,7 @@ def input_salience(model: Predictor, X: np.ndarray, y: np.ndarray) -> np.ndarray
         scores[model.columns] = input_salience(model.model, X[:, model.columns], y)
         return scores
     if isinstance(model, Linear):  # the Linear rule alone
-        return np.abs(model.weights * (X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)))
+        return np.abs(model.weights * group_difference(X, y))
     assert isinstance(model, Network)
     return salience(model, X, y)[0]
 
@@ -92,4 +99,4 @@ def cohens_d(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(features,) patients minus controls, in pooled standard deviations."""
     patients, controls = X[y == 1], X[y == 0]
     pooled = np.sqrt((len(patients) * patients.var(axis=0) + len(controls) * controls.var(axis=0)) / max(1, len(y) - 2))
-    return (patients.mean(axis=0) - controls.mean(axis=0)) / np.where(pooled > 0, pooled, np.inf)
+    return group_difference(X, y) / np.where(pooled > 0, pooled, np.inf)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leanclip import compute, settings
+from leanclip import settings
 from leanclip.models.layers import leaky_relu
 from leanclip.models.networks import fit_feedforward
 from leanclip.models.predictors import Columns, Network
@@ -44,8 +44,7 @@ class Pruner:
         # Rows that choose the epoch stay out, or they would flatter the pruned network.
         is_patient = np.full(len(self.y), -1)
         is_patient[self.stopping.rows] = self.y[self.stopping.rows] != self.control
-        with compute.limit():
-            return salience(network, self.X, is_patient, rule)
+        return salience(network, self.X, is_patient, rule)
 
     def fit_layers(self, network: Network) -> list[LayerFit]:
         return [fit_layer(scores) for scores in self.saliences(network, self.chosen.rule)]

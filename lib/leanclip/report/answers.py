@@ -81,14 +81,12 @@ def how_few(results: Results) -> list[str]:
         )
         peers = rows[rows["features"] == row["features"]]
         kind = "ffn" if specs[row["model"]]["select"] is None else specs[row["model"]]["model"]
-        full = (
-            pd.concat([peers[[specs[name]["model"] == kind for name in peers["model"]]], peers])
-            if len(peers)
-            else peers
-        )
+        if peers.empty:
+            continue
+        full = pd.concat([peers[[specs[name]["model"] == kind for name in peers["model"]]], peers])
         try:
             gap = results.difference(row, full.iloc[0])
-        except (IndexError, LeanclipError):
+        except LeanclipError:
             continue
         verdict = "better than" if gap["low"] > 0 else "worse than" if gap["high"] < 0 else "not clearly different from"
         said[-1] += f" That is {verdict} {full['model'].iloc[0]} on all of them ({gap['difference']:+.2f})."

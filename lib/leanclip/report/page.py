@@ -9,7 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from leanclip.evaluation.results import Results
+from leanclip.evaluation.results import Results, about
 from leanclip.report import answers, brains, figures, style
 from leanclip.report.methods import methods
 
@@ -31,7 +31,7 @@ def _number(value: float, form: str = ".2f") -> str:
 def render(results: Results) -> str:
     environment = Environment(loader=PackageLoader("leanclip.report", "."), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"number": _number, "interval": answers.interval}
-    rows, primary = answers.headline_rows(results), results.primary
+    rows, reduced = answers.headline_rows(results), answers.reduced(results)
     decoded = bool(len(results.edges) and results.edges["salience"].any())
     placed = decoded and brains.has_coordinates(results)
     grid = rows[rows["features"].isin(results.manifest["study"]["features"])].dropna(subset="auc")
@@ -39,19 +39,13 @@ def render(results: Results) -> str:
         figures.model_scores: len(rows) <= 40,
         figures.heat_map: grid["features"].nunique() > 1 and grid["model"].nunique() > 1,
         figures.roc_and_calibration: True,
-        figures.edges_kept: len(answers.reduced(results)),
+        figures.edges_kept: len(reduced),
         brains.glass_connections: placed,
         brains.glass_regions: placed,
         brains.connection_chart: decoded,
         brains.network_summary: decoded and len(results.detail("networks")),
     }
-    sites = results.sites
-    if len(sites):
-        sites = sites[
-            (sites[["model", "features", "protocol"]] == primary[["model", "features", "protocol"]].tolist()).all(
-                axis=1
-            )
-        ]
+    sites = results.sites[about(results.sites, results.primary)] if len(results.sites) else results.sites
     excluded = results.excluded.fillna("")
     paragraph, references = methods(results)
     return environment.get_template("report.html").render(
@@ -63,7 +57,7 @@ def render(results: Results) -> str:
         summary=results.summary.reindex(columns=results.summary.columns.union(["added_r", "added_p"])).to_dict(
             "records"
         ),
-        reduced=answers.reduced(results).to_dict("records"),
+        reduced=reduced.to_dict("records"),
         confounds=results.detail("confounds").to_dict("records"),
         sites=sites.to_dict("records"),
         reasons=excluded["reason"].value_counts().head(15).items(),

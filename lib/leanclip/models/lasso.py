@@ -1,0 +1,106 @@
+"""L1 logistic regression on a working set of features.
+
+Coordinate descent (liblinear) takes minutes per fit once the penalty is weak and the features are correlated,
+and a search draws such penalties half the time. An interior-point method needs a few dozen steps at any C.
+"""
+
+from itertools import count
+
+import numpy as np
+from scipy import linalg
+
+from leanclip import settings
+from leanclip.models.design import Design, Fit
+from leanclip.models.linear import combine, feature_means
+from leanclip.models.predictors import Columns, Linear, cross_entropy, sigmoid
+
+GAP = 1e-9  # the duality gap, as a share of the penalty, at which a solve ends
+NEWTON_UP_TO = 2e9  # operations in one step; thousands of samples pass it, and go to liblinear
+ENTERING = 200  # features that may join the working set at once, or half its size if that is more
+SHEDDING = 30  # rounds in which idle features leave it; after those it only grows, and so must end
+
+
+def _pull(design: Design, residual: np.ndarray) -> np.ndarray:
+    """(features,) the size of the loss's gradient. A weight leaves zero where C times this passes 1."""
+    return np.abs(combine(design, residual - residual.mean()))
+
+
+def lasso_floor(design: Design) -> float:
+    """The C below which the lasso keeps nothing."""
+    return 1 / max(float(_pull(design, design.y).max()), 1e-12)
+
+
+def _longest_step(values: np.ndarray, change: np.ndarray) -> float:
+    """The step, up to 1, that leaves `values` positive."""
+    return 1 / max(1.0, float(np.max(-change / values)) / 0.99)
+
+
+def _interior_point(X: np.ndarray, y: np.ndarray, C: float, most: int) -> tuple[np.ndarray, float]:
+    """The weights and intercept that minimise C * summed log loss + |weights|, in at most `most` steps.
+
+    The weights are parts[0] - parts[1], both positive. Their duals are `slack`, which tends to 1 +- the gradient.
+    """
+    A, sign, spread = np.column_stack([np.ones(len(X)), X]), np.array([[1.0], [-1.0]]), X.std(axis=0)
+    parts, slack = np.full((2, X.shape[1]), 1 / np.median(spread)), np.ones((2, X.shape[1]))
+    log_odds, intercept, taken = np.zeros(len(y)), 0.0, 1.0
+
+    def objective(log_odds: np.ndarray, parts: np.ndarray, barrier: float) -> float:
+        return C * len(y) * cross_entropy(y, log_odds) + float(parts.sum() - barrier * np.log(parts).sum())
+
+    for _ in range(min(most, 200)):
+        p, barrier = sigmoid(log_odds), float(np.mean(parts * slack))
+        gradient, final = C * (p - y) @ A, GAP * (1 + parts.sum()) / parts.size
+        astray = np.abs(gradient - np.r_[0, slack[0] - 1]).max()
+        if barrier < final and astray < 1e-4:
+            break
+        # Away from the path, or after a short step, the next one aims back at it.
+        barrier = max(barrier * np.clip(max(astray, (1 - taken) ** 2), 0.05, 1), final / 2)
+        give, aim = (parts / slack).sum(axis=0), (sign * (barrier / slack - parts)).sum(axis=0)
+        scaled = A * np.sqrt(C * p * (1 - p) + 1e-12)[:, None]
+        hessian = scaled.T @ scaled
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-12) + np.r_[0, 1 / give])
+        factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
+        step = linalg.cho_solve(factor, np.r_[0, aim / give + slack[0] - 1] - gradient, check_finite=False)
+        slack_step = sign * (aim - step[1:]) / give
+        parts_step, log_odds_step = (barrier - parts * (slack + slack_step)) / slack, A @ step
+        length, dual_length = _longest_step(parts, parts_step), _longest_step(slack, slack_step)
+        ceiling = (before := objective(log_odds, parts, barrier)) + 1e-10 * abs(before)
+        while objective(log_odds + length * log_odds_step, parts + length * parts_step, barrier) > ceiling:
+            length /= 2
+        parts, log_odds = parts + length * parts_step, log_odds + length * log_odds_step
+        slack, intercept = slack + dual_length * slack_step, intercept + length * step[0]
+        taken = min(length, dual_length)
+    weights = parts[0] - parts[1]
+    # Of a weight and its slack, one has gone to zero.
+    return np.where(np.abs(weights) * spread > slack.min(axis=0), weights, 0), float(intercept)
+
+
+def _coordinate_descent(X: np.ndarray, y: np.ndarray, C: float, most: int) -> tuple[np.ndarray, float]:
+    from sklearn.linear_model import LogisticRegression
+
+    # liblinear penalises the intercept; a large constant feature makes that negligible.
+    solver = LogisticRegression(
+        C=C, l1_ratio=1, solver="liblinear", intercept_scaling=100, max_iter=most, random_state=0
+    )
+    return solver.fit(X, y).coef_[0], float(solver.intercept_[0])
+
+
+def lasso(design: Design, chosen: settings.Logistic) -> Fit:
+    """Solve on a few features, add those that would enter, and repeat until none would."""
+    assert chosen.C is not None
+    mean, y = feature_means(design), design.y
+    working, weights, offset = np.empty(0, int), np.empty(0), float(np.log(y.mean() / (1 - y.mean())))
+    log_odds = np.full(len(y), offset)
+    for rounds in count():
+        pull = chosen.C * _pull(design, y - sigmoid(log_odds))
+        staying = working[(weights != 0) | (pull[working] > 0.8) | (rounds >= SHEDDING)]
+        pull[working] = 0
+        if not (entering := np.count_nonzero(pull > 1.001)):
+            break
+        working = np.union1d(staying, np.argsort(-pull)[: min(entering, max(ENTERING, len(staying) // 2))])
+        X = design.X[:, working] - mean[working]
+        solve = _interior_point if X.size * X.shape[1] < NEWTON_UP_TO else _coordinate_descent
+        weights, offset = solve(X, y, chosen.C, chosen.max_iter)
+        log_odds = X @ weights + offset
+    kept = weights != 0
+    return Fit(Columns(working[kept], Linear(weights[kept], offset - float(weights @ mean[working]))))

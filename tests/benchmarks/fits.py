@@ -1,0 +1,66 @@
+"""One fit of each model on an 80/20 split, with the same fixed settings at every size."""
+
+from functools import partial
+
+import inputs
+import leanclip
+import numpy as np
+import plain
+from inputs import DEMO, LARGE
+from leanclip import compute, settings
+from leanclip.evaluation.registry import IN_KERAS, fit_entry, training_fold
+from leanclip.splits import outer_splits
+from stages import ONE_SPLIT, cached, one_split
+from timing import measure, row, seconds, stop_workers
+
+FIXED = {
+    "naive_bayes": {},
+    "ridge": {"C": 1},
+    "lasso": {"C": 1},
+    "svm": {"C": 1, "kernel": "poly", "gamma": 0.001},
+    "svm_linear": {"C": 0.01},
+    "svm_rbf": {"C": 1},
+    "random_forest": {"n_estimators": 50},
+    "extra_trees": {"n_estimators": 50},
+    "adaboost": {"n_estimators": 10},
+    "gradient_boosting": {"n_estimators": 20},
+    "stack": {},
+    "distilled": {},
+    **{name: {"max_epochs": 3} for name in ("ffn", *settings.PRUNED, "dense", "lstm", "cnn")},
+    "brainnetcnn": {"max_epochs": 1},
+}
+
+
+def operations(name, n, d):
+    """In float32, for the models whose time must go to one matrix product."""
+    if name.startswith("svm") or name in ("ridge", "stack"):
+        return 2 * n * n * d  # half a Gram matrix, in float64
+    width = {"ffn": 50, "dense": 64, "lstm": 4 * 64}.get(name)
+    return width and FIXED[name]["max_epochs"] * 4 * 0.85 * n * d * width
+
+
+def _fit(size, cohort, name):
+    study = leanclip.load_study(inputs.study(size, models=[{"model": name, **FIXED[name]}], **ONE_SPLIT))
+    fold = training_fold(study, cohort, outer_splits(cohort, study.evaluation)[0], study.entries)
+    return measure(partial(fit_entry, study.entries[0], fold))[1]
+
+
+def through_python(size):
+    cohort, demo = cached(size), cached(DEMO)
+    X, y = (array[np.arange(len(cohort)) % 5 > 0] for array in inputs.arrays(size)) if size != LARGE else (None, None)
+    for name, fixed in FIXED.items():
+        if name in IN_KERAS:
+            compute.load_keras()
+        _fit(DEMO, demo, name)  # importing is not part of a fit
+        measured, (how, fit) = _fit(size, cohort, name), plain.model(name, settings.SETTINGS[name](**fixed))
+        simple = seconds(partial(fit, X, y)) if fit and size != LARGE else None
+        work = operations(name, 0.8 * len(cohort), cohort.sources["edges"].values.shape[1])
+        note = ", ".join(f"{key} {value}" for key, value in fixed.items())
+        yield row(f"model: {name}", size, measured, simple and how, simple, work, note)
+
+
+def through_the_command_line(size):
+    cached(size)
+    stop_workers()
+    for name, fixed in FIXED.items():
+        yield row(f"model: {name}", size, one_split(size, {"model": name, **fixed}))

@@ -1,0 +1,178 @@
+"""The stages of a study, each through Python and through the smallest command that runs it."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+import inputs
+import leanclip
+import numpy as np
+import plain
+from inputs import LARGE, arrays, fresh
+from leanclip import compute, settings
+from leanclip.connectome import pearson, unit_columns
+from leanclip.models import networks
+from leanclip.models.design import Design
+from leanclip.models.training import shuffled_batches
+from leanclip.sections import Model
+from timing import command, measure, row, seconds, stop_workers
+
+ONE_SPLIT = {"evaluation": {"split": "holdout"}}
+
+
+def one_split(size, model, features=None):
+    """`leanclip run` of one model on an 80/20 split, from cached scans."""
+    path = inputs.study(size, features, models=[model], **ONE_SPLIT)
+    return command("run", path, "--no-report", "--out", fresh())
+
+
+def cached(size):
+    """The cohort, read once so that the commands after it find its scans in the cache."""
+    return leanclip.load_cohort(leanclip.load_study(inputs.study(size)))
+
+
+def _files(size):
+    """All the scans, and about 250 of them."""
+    study = leanclip.load_study(inputs.study(size))
+    folder = Path(*study.locate(study.features["edges"].pattern)).parent
+    files = [folder / name for name in cached(size).scans["scan"]]
+    return files, files[:: max(1, len(files) // 250)]
+
+
+def reading(size):
+    files, sample = _files(size)
+    simple = seconds(lambda: [np.corrcoef(np.loadtxt(file).T).shape for file in sample]) * len(files) / len(sample)
+    path, note = inputs.study(size), f"plain: scaled from {len(sample)} files"
+    load = partial(leanclip.load_cohort, leanclip.load_study(path))
+    for timed in (partial(command, "check", path), lambda: measure(load)[1]):
+        stop_workers()
+        shutil.rmtree(inputs.WORK / "cache/scans")
+        for stage in ("reading text, first time", "reading text, cached"):
+            yield row(stage, size, timed(), "loadtxt, corrcoef", simple, note=note)
+            stop_workers()
+
+
+def connectomes(size):
+    files, sample = _files(size)
+    series = [s for s in map(np.loadtxt, sample) if s.std(axis=0).all()]
+    series = [series[i % len(series)] for i in range(len(files))]
+    with compute.limit(1):
+        X, measured = measure(lambda: [pearson(s) for s in series])
+        upper = np.triu_indices(series[0].shape[1], 1)
+        simple = seconds(lambda: [np.corrcoef(s.T)[upper].astype(np.float32) for s in series])
+    yield row("Pearson connectomes", size, measured, "corrcoef", simple, sum(len(s) * s.shape[1] ** 2 for s in series))
+    X = np.array(X)
+    measured, simple = measure(lambda: leanclip.TangentConnectome().fit_transform(X))[1], None
+    if size != LARGE:
+        from nilearn.connectome import ConnectivityMeasure
+
+        simple = seconds(lambda: ConnectivityMeasure(kind="tangent", vectorize=True).fit_transform(series))
+    yield row("tangent connectomes", size, measured, simple and "nilearn ConnectivityMeasure", simple)
+    yield row("tangent connectomes", size, one_split(size, "naive_bayes", {"connectivity": "tangent"}))
+
+
+def epoch_row(stage, size, X, y, hidden, with_keras=True):
+    rng = np.random.default_rng(0)
+    engine = networks.make_engine(networks.glorot([X.shape[1], *hidden, 2], rng), X, y, settings.Ffn(), rng, "auto")
+    with compute.limit():
+        epoch = lambda: engine.run_epoch(*shuffled_batches(np.arange(len(y)), 8, rng))  # noqa: E731
+        measured = measure(epoch)[1] | {"seconds": seconds(epoch, 7)}
+    simple = plain.epoch_seconds(X, y, hidden) if with_keras else None
+    return row(stage, size, measured, simple and "Keras fit", simple, 4 * X.size * hidden[0])
+
+
+def epochs():
+    X, y = (array[:656] for array in arrays("Power"))
+    yield epoch_row("epoch", "656 x 34,716 x 50", X, y, (50, 10))
+    yield epoch_row("epoch, pruned", "656 x 3,000 x 8", np.ascontiguousarray(X[:, :3000]), y, (8, 8))
+
+
+def network_stages(size):
+    from leanclip.pruning.deeplift import salience
+    from leanclip.pruning.distributions import fit_layer
+
+    (X, y), small = arrays(size), size != LARGE
+    yield epoch_row("epoch", size, X, y, (50, 10), with_keras=False)
+    network = leanclip.FeedForwardClassifier(max_epochs=2).fit(X, y).network_
+    scores, lifted = measure(lambda: salience(network, X, y))
+    fitted = measure(lambda: [fit_layer(layer) for layer in scores])[1]
+    if small:  # importing is not part of their time
+        plain.lean_masks(plain.salience(network, X[:40], y[:40])[1:])
+    simple = (
+        [seconds(lambda: plain.salience(network, X, y)), seconds(lambda: plain.lean_masks(scores))]
+        if small
+        else [None] * 2
+    )
+    yield row("DeepLIFT", size, lifted, simple[0] and "deeplift", simple[0], 8 * int(y.sum()) * X.shape[1] * 50)
+    yield row("LEAN's fits", size, fitted, simple[1] and "powerlaw", simple[1])
+
+
+def clip(size, compare=False):
+    if size == "dense, 76,636 simulated edges":
+        rng = np.random.default_rng(0)
+        X = (
+            rng.standard_normal((884, 76_636), np.float32)
+            + rng.standard_normal((884, 100), np.float32)[:, rng.integers(100, size=76_636)] / 2
+        )
+        X += rng.standard_normal((884, 1), np.float32) * rng.uniform(0.3, 1.1, 76_636).astype(np.float32)
+    else:
+        X = arrays(size)[0]
+    found, measured = measure(lambda: leanclip.ClipSelector().fit(X))
+    note, name, simple = f"density {found.density_:.2%}; {found.n_clusters_} clusters", None, None
+    if compare:
+        (_, knee, labels), slow = measure(lambda: plain.clip(X))
+        costs = [plain.cut_cost(S, c) for S in [plain.similarity(X)] for c in (found.labels_, labels)]
+        note += f" (plain {knee}); cut cost {costs[0]:.4f} (plain {costs[1]:.4f}); plain peak {slow['peak_gb']:.1f} GB"
+        name, simple = "corrcoef, eigs, SpectralClustering", slow["seconds"]
+    elif size in ("Power", "CC400"):
+        unit = np.ascontiguousarray(unit_columns(X)[0].T)
+        name, simple = (
+            "bare float32 products, upper triangle",
+            seconds(lambda: [(unit[i : i + 1024] @ unit[i:].T).shape for i in range(0, len(unit), 1024)]),
+        )
+    label = {"Power": "sparse, 34,716 edges", "CC400": "sparse, 76,636 edges"}.get(size, size)
+    yield row("CLIP", label, measured, name, simple, len(X) * X.shape[1] ** 2, note)
+
+
+def searches():
+    from leanclip.evaluation.registry import fit_design
+
+    X, y = (array[:827] for array in arrays("ABIDE"))
+    for name, draws in (("ridge", 8), ("svm_linear", 1), ("svm_rbf", 1)):
+        spec = Model(model=name, search={"draws": 50})
+        with compute.limit():
+            measured = measure(partial(fit_design, spec, Design(X, y, np.arange(827), 0), settings.Clip()))[1]
+        simple = seconds(partial(plain.random_search, name, X, y, draws)) * 50 / draws
+        yield row(
+            f"50-draw search: {name}",
+            "ABIDE",
+            measured,
+            "RandomizedSearchCV",
+            simple,
+            note=f"plain: scaled from {draws} of the draws",
+        )
+
+
+def clip_command(size):
+    cached(size)
+    yield row("CLIP", size, one_split(size, {"model": "naive_bayes", "select": "clip"}))
+
+
+def decoding(size):
+    from leanclip.decoding.biomarkers import decode
+    from leanclip.evaluation.store import Store
+    from leanclip.evaluation.work import Work
+    from leanclip.report.page import render
+    from rich.progress import Progress
+
+    cohort, stage, note = cached(size), "19 permutations of ffn", "5 epochs each"
+    plan = {"models": [{"model": "ffn", "max_epochs": 5}], "decode": {"model": "ffn", "permutations": 19}}
+    path = inputs.study(size, **plan, **ONE_SPLIT)
+    run = partial(command, "run", path, "--out", out := fresh())
+    operations = 20 * 5 * 4 * 0.85 * cohort.sources["edges"].values.size * 50
+    yield row(stage, size, run("--no-report"), operations=operations, note=note)
+    yield row("report", size, run())
+    work = Work(leanclip.load_study(path), cohort, Store(None), Progress(disable=True))
+    yield row(stage, size, measure(lambda: decode(work, []))[1], operations=operations, note=note)
+    stop_workers()
+    yield row("report", size, measure(lambda: render(leanclip.Results(out)))[1])

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from leanclip import settings
+from leanclip.models.design import Design
+from leanclip.models.lasso import lasso, lasso_floor
+from leanclip.models.predictors import sigmoid
+from sklearn.linear_model import LogisticRegression
+from support import blobs
+
+
+def design_of(X, y):
+    return Design(X, y, np.arange(len(y)), 0)
+
+
+@pytest.mark.parametrize(("newton_up_to", "slack"), [(1e9, 1e-3), (0, 0.03)], ids=["interior point", "liblinear"])
+def test_it_is_scikit_learns(monkeypatch, newton_up_to, slack):
+    monkeypatch.setattr("leanclip.models.lasso.NEWTON_UP_TO", newton_up_to)
+    X, y = blobs(90, 300)
+    plain = LogisticRegression(C=0.4, l1_ratio=1, solver="saga", tol=1e-9, max_iter=100_000).fit(X.astype(float), y)
+    ours, new = lasso(design_of(X + 2, y), settings.Logistic(C=0.4)).model, blobs(30, 300, seed=1)[0]
+    np.testing.assert_allclose(ours.decision(new + 2), plain.decision_function(new), atol=slack)
+    assert set(np.flatnonzero(abs(plain.coef_[0]) > slack)) <= set(ours.columns) and len(ours.columns) < 60
+
+
+@pytest.mark.parametrize(("times", "kept"), [(0.99, 0), (1.01, 1)])
+def test_the_first_feature_enters_at_the_floor(times, kept):
+    design = design_of(*blobs(90, 300))
+    assert len(lasso(design, settings.Logistic(C=times * lasso_floor(design))).model.columns) == kept
+
+
+@given(st.integers(8, 120), st.integers(5, 500), st.integers(-3, 4), st.integers(-2, 2), st.integers(0, 99))
+def test_it_is_optimal_at_any_penalty_and_scale_with_copied_and_constant_features(n, d, log_c, log_scale, seed):
+    X, y = blobs(n, d, seed=seed)
+    X = (X + 3 * np.random.default_rng(seed).standard_normal((n, 1))) * 10.0**log_scale
+    X = np.column_stack([X, X[:, :3], X[:, 0] + X[:, 1], np.ones(n)])
+    model = lasso(design_of(X, y), settings.Logistic(C=10.0**log_c)).model
+    pull = 10.0**log_c * (y - sigmoid(model.decision(X))) @ (X - X.mean(axis=0))
+    assert np.abs(pull).max() < 1.02
+    np.testing.assert_allclose(pull[model.columns], np.sign(model.model.weights), atol=0.02)
+
+
+def test_a_cap_on_steps_still_ends():
+    X, y = blobs(60, 900)
+    assert np.isfinite(lasso(design_of(X, y), settings.Logistic(C=100, max_iter=1)).model.decision(X)).all()
