@@ -218,9 +218,8 @@ assert all(
 plt.show()
 
 # %% [markdown]
-# The one row that we can repeat on IMPAC itself is its anatomy. Seven models had the paper's 50 draws from its
-# ranges. To save time, `dense` had 10 draws, `extra_trees` and `lstm` had 5, and the lasso's `C` stopped at 3. Our
-# split is another draw, and the public quality flags leave a few more subjects than the paper had.
+# The one row that we can repeat on IMPAC itself is its anatomy. Every model had the paper's 50 draws from its
+# ranges. Our split is another draw, and the public quality flags leave a few more subjects than the paper had.
 
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "IMPAC's anatomy, on one split. Crosses are quoted from the paper."}, "image": {"alt": "IMPAC's anatomy, on one split"}}
 impac = real("impac-anatomy")

@@ -42,10 +42,10 @@ chapter = Chapter(study, seed, out)
 #
 # With $n$ scans, $d$ edges and $h$ first-layer units, the two large costs are
 #
-# $$\text{an epoch} \approx 4\,n\,d\,h, \qquad \text{CLIP} \approx n\,d^2 + 2\,b\,k\,d^2$$
+# $$\text{an epoch} \approx 4\,n\,d\,h, \qquad \text{CLIP} \approx n\,d^2 + 2\,b\,k\,\rho\,d^2$$
 #
-# operations, where CLIP's eigensolver makes $k$ passes with $b$ vectors each. Dividing by the machine's rate for a
-# matrix product gives a *floor*. Stock code misses it by far, for one reason in both cases: it waits for memory.
+# operations, where a share $\rho$ of the pairs of edges are linked, and CLIP's eigensolver makes $k$ passes with $b$
+# vectors each. Dividing by the machine's rate for a matrix product gives a *floor*. Stock code misses it by far, for one reason in both cases: it waits for memory.
 #
 # **An epoch.** With batches of eight, each step does little arithmetic on every weight. Keras passes over the weights
 # and Adam's two moments several times per step. Our kernel forms the gradient, applies Adam and computes the next
@@ -54,8 +54,8 @@ chapter = Chapter(study, seed, out)
 #
 # **CLIP.** ARPACK multiplies the similarity matrix by one vector at a time, thousands of times. Block Lanczos
 # multiplies it by 32 at once, a few dozen times. That finds the large eigenvalues, and estimates the long flat tail
-# from quadrature weights, which is all that a smoothed knee needs. The matrix is built and used tile by tile, and
-# tiles beyond a memory budget are recomputed.
+# from quadrature weights, which is all that a smoothed knee needs. The matrix is built tile by tile, and only its
+# links are kept, at about three bytes each. Tiles beyond a memory budget are recomputed.
 #
 # ## Live: cost against size
 #
@@ -109,10 +109,9 @@ speed.loc[speed["peak_gb"] < 0.01, "peak_gb"] = (
 )  # over before its memory was sampled
 
 
-def one(stage, size=None):
-    return speed[
-        (speed["stage"] == stage) & ((speed["size"] == size) | (size is None))
-    ].iloc[0]
+def one(stage, size=None, interface="Python"):
+    rows = speed[(speed["stage"] == stage) & (speed["interface"] == interface)]
+    return rows[(rows["size"] == size) | (size is None)].iloc[0]
 
 
 def show(
@@ -149,6 +148,8 @@ say(machine=speed["machine"][0])
 # %% tags=["hide-input"] mystnb={"figure": {"caption": "How many times faster than stock libraries, on the same machine and data."}, "image": {"alt": "How many times faster than stock libraries, on the same machine and data"}}
 shown = speed[
     speed["ratio"].notna()
+    & (speed["interface"] == "Python")
+    & ~speed["stage"].str.startswith("model")
     & ~speed["size"].isin(["demo", "10 x ABIDE"])
     & ~speed["plain"].isin(["one worker", "bare float32 products, upper triangle"])
 ]
@@ -165,8 +166,8 @@ ax.tick_params(axis="y", labelsize=8)
 plt.show()
 
 # %% [markdown]
-# The machine was: {glue:text}`machine`. Reading text for the first time is slower than `loadtxt` alone, since it also
-# checksums, checks and caches each file. The plain searches were timed on a few draws and scaled to fifty. The plain
+# The machine was: {glue:text}`machine`. Reading text for the first time is about as fast as `loadtxt` alone: it uses
+# both cores, but also checksums, checks and caches each file. The plain searches were timed on a few draws and scaled to fifty. The plain
 # end-to-end recipe is ours written with Keras `fit`, the deeplift package and the powerlaw package; it is not the
 # authors' own code, which needs TensorFlow 1.
 #
@@ -178,7 +179,7 @@ plt.show()
 # %% tags=["hide-input"]
 whole = speed[
     speed["case"].isin(
-        ["end to end", "workers", "workers, tangent", "commands on demo"]
+        ["end to end", "workers, networks", "workers, tangent", "commands on demo"]
     )
 ]
 show(
@@ -212,11 +213,10 @@ pd.DataFrame(columns, index=["full network", "pruned network"]).map("{:.2g}".for
 # ### CLIP
 #
 # For the sparse rows, the plain column is only the float32 products that any method needs to find the correlations.
-# On ABIDE the plain recipe gave the knee and cut cost listed below, but its time is left out, because it shared the
-# machine with another job.
+# The floor counts those products alone.
 
 # %% tags=["hide-input"]
-clips = speed[speed["stage"] == "CLIP"]
+clips = speed.query("stage == 'CLIP' and interface == 'Python'")
 show(clips, index=["size"])
 
 # %% tags=["hide-input"]
@@ -226,60 +226,95 @@ for row in clips.itertuples():
 # %% [markdown]
 # ### Ten times the subjects
 #
-# The large cohort resamples the volumes of each ABIDE scan ten times.
+# The large cohort resamples the volumes of each ABIDE scan ten times. These are seconds for each stage alone, in
+# Python; the last three columns are about the large cohort, and its cost beside ABIDE's.
 
 # %% tags=["hide-input"]
-stages = speed[
-    ~speed["stage"].str.match("model|50-draw")
-    & speed["size"].isin(["demo", "ABIDE", "10 x ABIDE"])
-    & ~speed["case"].isin(whole["case"])
+SIZES = ["demo", "ABIDE", "10 x ABIDE"]
+sized = speed[
+    speed["size"].isin(SIZES)
+    & ~speed["case"].isin([*whole["case"], "searches", "chapters on demo"])
 ]
-seconds, memory = (
-    stages.pivot_table(key, "stage", "size", sort=False)[
-        ["demo", "ABIDE", "10 x ABIDE"]
-    ]
-    for key in ("seconds", "peak_gb")
-)
-growth = seconds.assign(
-    time=seconds["10 x ABIDE"] / seconds["ABIDE"],
-    gb=memory["10 x ABIDE"],
-    memory=memory["10 x ABIDE"] / memory["ABIDE"],
-).rename(columns={"time": "× time", "gb": "peak GB", "memory": "× memory"})
-show(growth.reset_index(), growth.columns, ["stage"]).rename_axis(columns=None)
+is_model = sized["stage"].str.startswith("model")
+
+
+def by_size(rows, interface):
+    rows = rows[rows["interface"] == interface]
+    rows = rows.assign(stage=rows["stage"].str.removeprefix("model: "))
+    seconds, memory, plain, floor = (
+        rows.pivot(index="stage", columns="size", values=key)
+        for key in ("seconds", "peak_gb", "plain_seconds", "floor_seconds")
+    )
+    small, large = SIZES[1:]
+    more = {
+        "peak GB": memory[large],
+        "× time": seconds[large] / seconds[small],
+        "× memory": memory[large] / memory[small],
+        "plain": plain[small],
+        "floor": floor[small],
+    }
+    table = seconds[SIZES].assign(**more).loc[rows["stage"].unique()]
+    return table.rename_axis(columns=None).reset_index()
+
+
+growth = by_size(sized[~is_model], "Python")
+show(growth, [*SIZES, "peak GB", "× time", "× memory"], ["stage"])
 
 # %% [markdown]
 # ### Each model
 #
-# Seconds for one fold of each model at its defaults, on one core, from the five-fold study of [chapter
-# 2](02_baselines.ipynb). Work that models share, such as the tangent projection and importing Keras, counts for the
-# first that needs it.
+# Seconds for one fit to 80% of the subjects, on Pearson edges. The settings are fixed and small, such as three epochs
+# or fifty trees; `speed.csv` lists them. The plain estimator and the floor are for ABIDE, and the memory is the whole
+# process's on the large cohort. Our figures include filling in missing edges.
 
 # %% tags=["hide-input"]
-show(real("abide-models-cv").summary, ["seconds"], ["model"])
+fits = by_size(sized[is_model], "Python")
+show(fits, [*SIZES, "peak GB", "plain", "floor"], ["stage"])
+
+# %% [markdown]
+# ### From the command line
+#
+# Each row is a whole command, so it includes starting Python and reading the cached scans. Reading is
+# `leanclip check`, and the rest are `leanclip run` on one split. DeepLIFT and LEAN are part of `lean`.
 
 # %% tags=["hide-input"]
-clip, method = one("CLIP", "ABIDE"), one("ffn and lean")
+show(by_size(sized, "command line"), [*SIZES, "peak GB"], ["stage"])
+
+# %% [markdown]
+# ### The chapters
+#
+# Seconds to run each chapter on the demo, in order.
+
+# %% tags=["hide-input"]
+show(speed[speed["interface"] == "chapter"], ["seconds", "peak_gb"], ["stage"])
+
+# %% tags=["hide-input"]
+clip, method = one("CLIP", "ABIDE"), one("ffn and lean", interface="command line")
 assert (
     "(plain " + clip["note"].split(" clusters")[0].split()[-1] + ")" in clip["note"]
 )
 assert method["ratio"] > 1
+linear = growth[growth["stage"].str.contains("reading|connectomes|epoch|CLIP")]
+dense = one("CLIP", "dense, 76,636 simulated edges")
 say(
     clip=f"{clip['seconds']:.0f}",
+    clip_ratio=f"{clip['ratio']:.0f}",
     method=f"{method['seconds']:.0f}",
     method_ratio=f"{method['ratio']:.0f}",
-    large=f"{one('CLIP', 'sparse, 76,636 edges')['seconds']:.0f}",
-    growth=f"{growth['× time'].drop(['reading text, cached']).max():.0f}",
-    cached=f"{growth.at['reading text, cached', '× time']:.0f}",
+    large=f"{dense['seconds']:.0f}",
+    large_gb=f"{dense['peak_gb']:.0f}",
+    growth=f"{linear['× time'].max():.0f}",
+    ridge=f"{fits.set_index('stage').at['ridge', '× time']:.0f}",
 )
 
 # %% [markdown]
 # ## What we learned
 #
-# - CLIP on ABIDE takes {glue:text}`clip` seconds on two cores, and finds the same knee as the plain recipe. A sparse
-#   problem of 76,636 edges, whose matrix alone would take 47 GB in double precision, takes {glue:text}`large`
-#   seconds.
+# - CLIP on ABIDE takes {glue:text}`clip` seconds on two cores, {glue:text}`clip_ratio` times less than the plain
+#   recipe, and finds the same knee. A dense problem of 76,636 edges, whose matrix alone would take 47 GB in double
+#   precision, takes {glue:text}`large` seconds and {glue:text}`large_gb` GB.
 # - Five folds of the full network and LEAN, at the paper's size, take {glue:text}`method` seconds from the command
 #   line, {glue:text}`method_ratio` times less than with Keras and the deeplift package.
-# - Ten times the subjects costs at most {glue:text}`growth` times the time in these stages, except that reading from
-#   the cache took {glue:text}`cached` times as long. Also plan for ridge and the SVMs: their Gram matrix grows with
-#   the square of the subjects.
+# - Ten times the subjects costs at most {glue:text}`growth` times the time for reading, connectomes, an epoch and
+#   CLIP. Plan for more with ridge and the SVMs: their Gram matrix grows with the square of the subjects, and ridge
+#   takes {glue:text}`ridge` times as long.

@@ -7,8 +7,8 @@ import leanclip
 import numpy as np
 import plain
 from inputs import DEMO, LARGE
-from leanclip import compute, settings
-from leanclip.evaluation.registry import IN_KERAS, fit_entry, training_fold
+from leanclip import settings
+from leanclip.evaluation.registry import fit_entry, training_fold
 from leanclip.splits import outer_splits
 from stages import ONE_SPLIT, cached, one_split
 from timing import measure, row, seconds, stop_workers
@@ -45,18 +45,31 @@ def _fit(size, cohort, name):
     return measure(partial(fit_entry, study.entries[0], fold))[1]
 
 
-def through_python(size):
-    cohort, demo = cached(size), cached(DEMO)
-    X, y = (array[np.arange(len(cohort)) % 5 > 0] for array in inputs.arrays(size)) if size != LARGE else (None, None)
+def _plain_fits(size, work):
+    """Each stock estimator's name and seconds."""
+    import keras  # noqa: F401  (before leanclip does, which would give it one thread)
+
+    inputs.WORK, found = work, {}
+    small, own = ([array[np.arange(len(array)) % 5 > 0] for array in inputs.arrays(s)] for s in (DEMO, size))
     for name, fixed in FIXED.items():
-        if name in IN_KERAS:
-            compute.load_keras()
-        _fit(DEMO, demo, name)  # importing is not part of a fit
-        measured, (how, fit) = _fit(size, cohort, name), plain.model(name, settings.SETTINGS[name](**fixed))
-        simple = seconds(partial(fit, X, y)) if fit and size != LARGE else None
+        how, fit = plain.model(name, settings.SETTINGS[name](**fixed))
+        if fit:
+            fit(*small)
+            found[name] = how, seconds(partial(fit, *own))
+    stop_workers()
+    return found
+
+
+def through_python(size):
+    """Both sides first fit the demo, so that importing is no part of their time."""
+    simple = inputs.in_another_process(_plain_fits, size, inputs.WORK) if size != LARGE else {}
+    cohort, demo = cached(size), cached(DEMO)
+    stop_workers()
+    for name, fixed in FIXED.items():
+        _fit(DEMO, demo, name)
         work = operations(name, 0.8 * len(cohort), cohort.sources["edges"].values.shape[1])
         note = ", ".join(f"{key} {value}" for key, value in fixed.items())
-        yield row(f"model: {name}", size, measured, simple and how, simple, work, note)
+        yield row(f"model: {name}", size, _fit(size, cohort, name), *simple.get(name, ()), operations=work, note=note)
 
 
 def through_the_command_line(size):

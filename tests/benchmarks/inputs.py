@@ -65,6 +65,12 @@ def study(size, options=None, **keys):
     return write_study(size.replace(" ", ""), table, features | (options or {}), **keys)
 
 
+def in_another_process(function, *arguments):
+    """So that it adds nothing to this one's peak memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def _store_arrays(study_path, path):
     with compute.limit(1):
         cohort = load_cohort(load_study(study_path))
@@ -75,9 +81,7 @@ def _store_arrays(study_path, path):
 def arrays(size):
     """Pearson edges with missing values filled, and labels."""
     if not (path := WORK / f"{size}.npz").exists():
-        # In another process, so that reading is not part of this one's peak memory.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            pool.submit(_store_arrays, study(size), path).result()
+        in_another_process(_store_arrays, study(size), path)
     with np.load(path) as stored:
         return stored["X"], stored["y"]
 

@@ -47,9 +47,10 @@ def reading(size):
     for timed in (partial(command, "check", path), lambda: measure(load)[1]):
         stop_workers()
         shutil.rmtree(inputs.WORK / "cache/scans")
-        for stage in ("reading text, first time", "reading text, cached"):
-            yield row(stage, size, timed(), "loadtxt, corrcoef", simple, note=note)
-            stop_workers()
+        yield row("reading text, first time", size, timed(), "loadtxt, corrcoef", simple, note=note)
+        stop_workers()
+        middle = sorted((timed() for _ in range(3)), key=lambda measured: measured["seconds"])[1]
+        yield row("reading text, cached", size, middle, "loadtxt, corrcoef", simple, note=f"{note}; median of 3")
 
 
 def connectomes(size):

@@ -1,13 +1,16 @@
 """CLIP: keep the best-connected members of each cluster of correlated features."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from leanclip import compute, settings
 from leanclip.connectome import unit_columns
 from leanclip.pruning import spectrum
-from leanclip.pruning.similarity import Similarity, similarity_of
+
+if TYPE_CHECKING:
+    from leanclip.pruning.similarity import Similarity
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def knee(scree: np.ndarray) -> int:
     return int(found or 1)
 
 
-def _normalised_cut(similarity: Similarity, count: int, rng: np.random.Generator) -> np.ndarray:
+def _normalised_cut(similarity: "Similarity", count: int, rng: np.random.Generator) -> np.ndarray:
     """Yu and Shi's clusters. Features without any link have no place in the cut, and form one cluster."""
     from sklearn.cluster._spectral import discretize
 
@@ -78,6 +81,8 @@ def _normalised_cut(similarity: Similarity, count: int, rng: np.random.Generator
 
 def cluster_features(X: np.ndarray, chosen: settings.Clip, seed: int) -> Clusters:
     """Cluster the columns of X (samples, features) by the normalised cut of their similarity."""
+    from leanclip.pruning.similarity import similarity_of  # numba, which most models do without
+
     rng = np.random.default_rng(seed)
     unit, constant = unit_columns(X)
     unit = np.ascontiguousarray(unit.T[~constant], np.float32)
