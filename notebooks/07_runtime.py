@@ -32,7 +32,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from leanclip import ClipSelector, FeedForwardClassifier
-from leanclip.book.chapter import Chapter, benchmark, quoted, real, say
+from leanclip.book.chapter import Chapter, benchmark, quoted, say
 from leanclip.report.style import GREY, canvas
 
 chapter = Chapter(study, seed, out)

@@ -29,8 +29,10 @@ def measure(call, own_memory=True):
 
     def watch():
         while True:
+            start = time.perf_counter()
             peak.append(_memory([me] * own_memory + me.children(recursive=True)))
-            if done.wait(0.2):
+            # Sampling several processes is slow, and must not take a core from them.
+            if done.wait(max(0.2, min(2, 100 * (time.perf_counter() - start)))):
                 return
 
     (watcher := threading.Thread(target=watch)).start()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from leanclip import LeanclipError
-from leanclip.cohort.scans import Reader
+from leanclip.cohort.reader import Reader
 from leanclip.connectome import pearson, to_edges, to_matrices
 from leanclip.errors import Problems
 from leanclip.sections import Reading
@@ -184,6 +184,21 @@ def test_text_is_parsed_once_and_again_when_it_changes(folder, study, monkeypatc
     after = read(study())
     assert parsed == [path.name]
     assert (before.sources["edges"].values != after.sources["edges"].values).any(axis=1).sum() == 1
+
+
+def test_a_damaged_cache_is_parsed_again(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEANCLIP_CACHE", str(tmp_path / "cache"))
+    before, entries = read(study()), sorted((tmp_path / "cache/scans").iterdir())
+    damages = (
+        lambda b: b"",
+        lambda b: bytes(4),
+        lambda b: b[:-8],
+        lambda b: b[:-8] + bytes(8),
+        lambda b: bytes(len(b)),
+    )
+    for entry, damage in zip(entries[:5], damages, strict=True):
+        entry.write_bytes(damage(entry.read_bytes()))
+    np.testing.assert_array_equal(read(study()).sources["edges"].values, before.sources["edges"].values)
 
 
 @pytest.mark.real

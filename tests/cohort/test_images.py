@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from leanclip import LeanclipError, load_model, run_study
-from leanclip.cohort import scans
+from leanclip.cohort import reader
 from leanclip.cohort.regions import power264
 from leanclip.connectome import pearson, to_matrices
 from support import read, write_study
@@ -39,7 +39,7 @@ def test_signals_are_extracted_cleaned_cached_and_predicted(small, folder, image
     path = images("ridge", regions=regions, confounds="motion")
     cleaned = read(path).sources["edges"].values[0]
     assert np.abs(cleaned - pearson(small.series[0][0])).mean() < 0.08 < np.abs(cleaned - pearson(noisy)).mean()
-    monkeypatch.setattr(scans, "extract", lambda *_: pytest.fail("extracted twice"))
+    monkeypatch.setattr(reader, "extract", lambda *_: pytest.fail("extracted twice"))
     run_study(path, folder / "out", jobs=1, report=False)
     model = load_model(folder / "out/model")
     alone = model.predict(folder / NAME.format(participant_id="sub-001")).table

@@ -14,9 +14,9 @@ def design_of(X, y):
     return Design(X, y, np.arange(len(y)), 0)
 
 
-@pytest.mark.parametrize(("newton_up_to", "slack"), [(1e9, 1e-3), (0, 0.03)], ids=["interior point", "liblinear"])
-def test_it_is_scikit_learns(monkeypatch, newton_up_to, slack):
-    monkeypatch.setattr("leanclip.models.lasso.NEWTON_UP_TO", newton_up_to)
+@pytest.mark.parametrize(("weak", "slack"), [(0, 1e-3), (1e9, 0.03)], ids=["interior point", "liblinear"])
+def test_it_is_scikit_learns(monkeypatch, weak, slack):
+    monkeypatch.setattr("leanclip.models.lasso.WEAK", weak)
     X, y = blobs(90, 300)
     plain = LogisticRegression(C=0.4, l1_ratio=1, solver="saga", tol=1e-9, max_iter=100_000).fit(X.astype(float), y)
     ours, new = lasso(design_of(X + 2, y), settings.Logistic(C=0.4)).model, blobs(30, 300, seed=1)[0]
@@ -37,10 +37,10 @@ def test_it_is_optimal_at_any_penalty_and_scale_with_copied_and_constant_feature
     X = np.column_stack([X, X[:, :3], X[:, 0] + X[:, 1], np.ones(n)])
     model = lasso(design_of(X, y), settings.Logistic(C=10.0**log_c)).model
     pull = 10.0**log_c * (y - sigmoid(model.decision(X))) @ (X - X.mean(axis=0))
-    assert np.abs(pull).max() < 1.02
-    np.testing.assert_allclose(pull[model.columns], np.sign(model.model.weights), atol=0.02)
+    assert np.abs(pull).max() < 1.05
+    np.testing.assert_allclose(pull[model.columns], np.sign(model.model.weights), atol=0.05)
 
 
 def test_a_cap_on_steps_still_ends():
     X, y = blobs(60, 900)
-    assert np.isfinite(lasso(design_of(X, y), settings.Logistic(C=100, max_iter=1)).model.decision(X)).all()
+    assert np.isfinite(lasso(design_of(X, y), settings.Logistic(C=1000, max_iter=1)).model.decision(X)).all()

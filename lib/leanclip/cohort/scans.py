@@ -1,27 +1,17 @@
-"""One scan's file as a vector of edges, parsed once and then cached by its content."""
+"""One scan's file as a vector of edges."""
 
-import json
 import re
-import sys
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
-from leanclip import compute
-from leanclip.cohort.arrays import Array, read_array
-from leanclip.cohort.images import confounds_file, extract
+from leanclip.cohort.arrays import Array
 from leanclip.cohort.limits import MAX_REGIONS, check_regions
 from leanclip.cohort.tables import token
 from leanclip.connectome import pearson, sum_by_region, to_edges, unit_columns
-from leanclip.errors import LeanclipError, Problems
-from leanclip.files import cache_folder, checksum, code_digest, digest, npz_bytes, read_npz, write_atomically
+from leanclip.errors import LeanclipError
 from leanclip.sections import Reading
-
-PARALLEL_FROM = 150e6  # bytes of text; with fewer, starting worker processes costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -135,84 +125,3 @@ def from_matrix(array: Array, how: Reading, name: str) -> Scan:
         kind = "blank" if not len(diagonal) else "one" if np.allclose(diagonal, 1, atol=1e-3) else "varies"
     xyz = None if array.xyz is None else array.xyz[chosen].tolist()
     return Scan(edges, list(labels) if _are_names(labels) else [], diagonal=kind, xyz=xyz)
-
-
-@dataclass(frozen=True)
-class Reader:
-    """Turns the files of one feature set into scans."""
-
-    kind: str  # timeseries, matrices or images
-    how: Reading
-    atlas: "Path | np.ndarray | None" = None  # for images: a label image, or the spheres' centres
-
-    def _parse(self, path: Path) -> Scan:
-        if self.kind == "images":
-            assert self.atlas is not None
-            how = Reading(orientation="time_by_regions", smooth=self.how.smooth)
-            return from_series(extract(path, self.atlas, self.how), how, path.name)
-        parse = from_matrix if self.kind == "matrices" else from_series
-        return parse(read_array(path, self.how), self.how, path.name)
-
-    def _entry(self, path: Path, sha256: str) -> Path | None:
-        """Where the file's scan is cached. A binary matrix is as quick to read as its cache would be."""
-        if self.kind == "matrices" and path.suffix == ".npy":
-            return None
-        parts = [sha256, self.kind, path.suffix, [getattr(self.how, key) for key in Reading.model_fields]]
-        if self.kind == "images":
-            parts.append(checksum(self.atlas) if isinstance(self.atlas, Path) else digest(self.atlas))
-            parts.append(checksum(confounds_file(path)) if self.how.confounds else "")
-        return cache_folder() / "scans" / f"{digest(code_digest('cohort/*.py', 'connectome.py'), *parts)}.npz"
-
-    def _locate(self, path: Path) -> tuple[str, Path | None] | LeanclipError:
-        try:
-            sha256 = checksum(path)
-            return sha256, self._entry(path, sha256)
-        except LeanclipError as error:
-            return error
-
-    def _load(self, job: tuple[Path, Path | None]) -> Scan | LeanclipError:
-        path, entry = job
-        if entry and (stored := read_npz(entry)):
-            return Scan(stored["edges"], **json.loads(stored["facts"].item()))
-        try:
-            scan = self._parse(path)
-        except LeanclipError as error:
-            return error
-        if entry:
-            facts = json.dumps({key: value for key, value in vars(scan).items() if key != "edges"}).encode()
-            with suppress(OSError):  # a cache that cannot be written only costs time
-                write_atomically(entry, npz_bytes({"edges": scan.edges, "facts": facts}), durable=False)
-        return scan
-
-    def _load_many(self, jobs: list[tuple[Path, Path | None]]) -> list[Scan | LeanclipError]:
-        return [self._load(job) for job in jobs]
-
-    def read(self, paths: list[Path], problems: Problems, room: np.ndarray | None = None) -> dict[Path, Scan]:
-        """The scans that can be read. What is wrong with each of the others goes to `problems`.
-
-        Edges that fit are kept in the rows of `room` (paths, edges), so that a cohort is in memory only once.
-        """
-        located = compute.threaded(self._locate, paths)
-        problems.extend(str(item) for item in located if isinstance(item, LeanclipError))
-        found = {p: item for p, item in zip(paths, located, strict=True) if isinstance(item, tuple)}
-        jobs = [(path, entry) for path, (_, entry) in found.items()]
-        to_parse = sum(path.stat().st_size for path, entry in jobs if entry and not entry.exists())
-        size = 1 if self.kind == "images" else 32
-        batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-        scans = {}
-        with compute.limit(None if to_parse > PARALLEL_FROM else 1):
-            loaded = chain.from_iterable(compute.spread(Reader._load_many, self, batches))
-            for row, (path, scan) in enumerate(zip(found, loaded, strict=True)):
-                if isinstance(scan, LeanclipError):
-                    problems.append(str(scan))
-                    continue
-                edges, labels = scan.edges, list(map(sys.intern, scan.labels))
-                if room is not None and room[row].shape == edges.shape:
-                    room[row], edges = edges, room[row]
-                scans[path] = replace(scan, edges=edges, labels=labels, sha256=found[path][0])
-        return scans
-
-    def turned(self, scans: dict[Path, Scan], problems: Problems) -> dict[Path, Scan]:
-        """`scans`, with those whose files do not show their orientation read again as regions by time."""
-        other_way = replace(self, how=self.how.model_copy(update={"orientation": "regions_by_time"}))
-        return scans | other_way.read([path for path, scan in scans.items() if not scan.oriented], problems)

@@ -11,7 +11,8 @@ import pandas as pd
 from leanclip.cohort import limits, regions, tables
 from leanclip.cohort.data import Source
 from leanclip.cohort.participants import rows_by_id
-from leanclip.cohort.scans import Reader, Scan, label_key
+from leanclip.cohort.reader import Reader
+from leanclip.cohort.scans import Scan, label_key
 from leanclip.connectome import count_regions, to_edges, to_matrices
 from leanclip.errors import LeanclipError, Problems, some
 from leanclip.sections import FeatureSet

@@ -14,7 +14,8 @@ from leanclip.cohort import quality
 from leanclip.cohort.assemble import load_cohort
 from leanclip.cohort.data import Cohort, Source
 from leanclip.cohort.participants import SITE
-from leanclip.cohort.scans import Reader, Scan
+from leanclip.cohort.reader import Reader
+from leanclip.cohort.scans import Scan
 from leanclip.cohort.simulation import study_file
 from leanclip.cohort.sources import aligned, to_correlations
 from leanclip.connectome import count_regions, unit_columns

@@ -1,7 +1,7 @@
 """L1 logistic regression on a working set of features.
 
-Coordinate descent (liblinear) takes minutes per fit once the penalty is weak and the features are correlated,
-and a search draws such penalties half the time. An interior-point method needs a few dozen steps at any C.
+Coordinate descent (liblinear) is quick under a strong penalty. Under a weak one it takes minutes on correlated
+features, and a search draws those half the time. An interior-point method needs a few dozen steps at any C.
 """
 
 from itertools import count
@@ -15,7 +15,8 @@ from leanclip.models.linear import combine, feature_means
 from leanclip.models.predictors import Columns, Linear, cross_entropy, sigmoid
 
 GAP = 1e-9  # the duality gap, as a share of the penalty, at which a solve ends
-NEWTON_UP_TO = 2e9  # operations in one step; thousands of samples pass it, and go to liblinear
+WEAK = 100  # times `lasso_floor`: the C from which the interior-point method is the quicker
+NEWTON_UP_TO = 2e9  # operations in one of its steps; thousands of samples pass this
 ENTERING = 200  # features that may join the working set at once, or half its size if that is more
 SHEDDING = 30  # rounds in which idle features leave it; after those it only grows, and so must end
 
@@ -27,7 +28,7 @@ def _pull(design: Design, residual: np.ndarray) -> np.ndarray:
 
 def lasso_floor(design: Design) -> float:
     """The C below which the lasso keeps nothing."""
-    return 1 / max(float(_pull(design, design.y).max()), 1e-12)
+    return design.from_labels("floor", lambda: 1 / max(float(_pull(design, design.y).max()), 1e-12))
 
 
 def _longest_step(values: np.ndarray, change: np.ndarray) -> float:
@@ -90,7 +91,7 @@ def lasso(design: Design, chosen: settings.Logistic) -> Fit:
     assert chosen.C is not None
     mean, y = feature_means(design), design.y
     working, weights, offset = np.empty(0, int), np.empty(0), float(np.log(y.mean() / (1 - y.mean())))
-    log_odds = np.full(len(y), offset)
+    log_odds, weak = np.full(len(y), offset), WEAK * lasso_floor(design) < chosen.C
     for rounds in count():
         pull = chosen.C * _pull(design, y - sigmoid(log_odds))
         staying = working[(weights != 0) | (pull[working] > 0.8) | (rounds >= SHEDDING)]
@@ -99,7 +100,7 @@ def lasso(design: Design, chosen: settings.Logistic) -> Fit:
             break
         working = np.union1d(staying, np.argsort(-pull)[: min(entering, max(ENTERING, len(staying) // 2))])
         X = design.X[:, working] - mean[working]
-        solve = _interior_point if X.size * X.shape[1] < NEWTON_UP_TO else _coordinate_descent
+        solve = _interior_point if weak and X.size * X.shape[1] < NEWTON_UP_TO else _coordinate_descent
         weights, offset = solve(X, y, chosen.C, chosen.max_iter)
         log_odds = X @ weights + offset
     kept = weights != 0
