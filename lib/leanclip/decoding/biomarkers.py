@@ -17,7 +17,8 @@ from leanclip.evaluation.fold import declared
 from leanclip.evaluation.store import Record
 from leanclip.evaluation.work import Task, Work
 from leanclip.files import code_digest
-from leanclip.pruning.deeplift import cohens_d, group_difference, input_salience
+from leanclip.pruning.deeplift import input_salience
+from leanclip.pruning.groups import cohens_d, group_difference
 from leanclip.sections import Decode
 from leanclip.settings import SETTINGS
 from leanclip.splits import Split, derive_seed, permute

@@ -16,7 +16,8 @@ from leanclip.evaluation.work import Task, Work, versions
 from leanclip.features.transforms import Filled
 from leanclip.files import code_digest, json_bytes, npz_bytes, read_bytes, write_atomically
 from leanclip.models.predictors import MatrixNetwork, SequenceNetwork
-from leanclip.pruning.deeplift import cohens_d, input_salience
+from leanclip.pruning.deeplift import input_salience
+from leanclip.pruning.groups import cohens_d
 from leanclip.sections import Reading
 from leanclip.study import Entry, Study
 

@@ -13,7 +13,7 @@ from leanclip.evaluation import metrics
 from leanclip.evaluation.comparisons import bootstrapped, calibration, resamples
 from leanclip.evaluation.saved import SavedModel
 from leanclip.models.predictors import auc
-from leanclip.pruning.deeplift import cohens_d
+from leanclip.pruning.groups import cohens_d
 from leanclip.splits import codes, permute
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from leanclip import compute
 from leanclip.models.layers import leaky_relu
 from leanclip.models.predictors import Columns, Linear, Network, Predictor
+from leanclip.pruning.groups import group_difference, mean_control
 
 Rule = Literal["reveal_cancel", "rescale"]
 CHUNK = 64  # samples at a time; each needs a few copies of its inputs
@@ -67,7 +68,7 @@ def contributions(
 
 def salience(network: Network, X: np.ndarray, y: np.ndarray, rule: Rule = "reveal_cancel") -> list[np.ndarray]:
     """|Mean contribution| of each node over the patients (y = 1), against the mean control; per layer."""
-    reference = X[y == 0].mean(axis=0, dtype=np.float64).astype(X.dtype)
+    reference = mean_control(X, y)
     patients = np.flatnonzero(y == 1)
 
     def totals(start: int) -> list[np.ndarray]:
@@ -76,11 +77,6 @@ def salience(network: Network, X: np.ndarray, y: np.ndarray, rule: Rule = "revea
 
     layers = zip(*compute.threaded(totals, range(0, len(patients), CHUNK)), strict=True)
     return [np.abs(np.sum(chunks, axis=0, dtype=np.float64)) / len(patients) for chunks in layers]
-
-
-def group_difference(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(features,) the mean patient minus the mean control."""
-    return X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
 
 
 def input_salience(model: Predictor, X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -93,10 +89,3 @@ def input_salience(model: Predictor, X: np.ndarray, y: np.ndarray) -> np.ndarray
         return np.abs(model.weights * group_difference(X, y))
     assert isinstance(model, Network)
     return salience(model, X, y)[0]
-
-
-def cohens_d(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(features,) patients minus controls, in pooled standard deviations."""
-    patients, controls = X[y == 1], X[y == 0]
-    pooled = np.sqrt((len(patients) * patients.var(axis=0) + len(controls) * controls.var(axis=0)) / max(1, len(y) - 2))
-    return group_difference(X, y) / np.where(pooled > 0, pooled, np.inf)
