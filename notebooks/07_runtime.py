@@ -17,8 +17,8 @@
 # folds and hundreds of permutations. Speed decides whether those checks get done.
 #
 # Stored timings here come from `make benchmarks`, which runs each stage beside the same recipe written with stock
-# libraries, in one run on one machine. They are single runs, so compare ratios and not seconds. None was made on a
-# GPU.
+# libraries, in one run on one machine. Most are single runs on a shared virtual machine, where a repeat can differ
+# by a fifth, and plain CLIP by half. None was made on a GPU.
 
 # %% tags=["parameters", "hide-input"]
 study = "demo"  # or the path of a study file
@@ -26,6 +26,7 @@ seed = 0
 out = "results/book"
 
 # %% tags=["hide-input"]
+import re
 import time
 
 import matplotlib.pyplot as plt
@@ -173,15 +174,11 @@ plt.show()
 #
 # ### Whole commands
 #
-# Times are in seconds. For *two workers*, on ABIDE, the plain column is one worker; starting them takes about two
-# seconds, which shows in short runs.
+# Times are in seconds. For *two workers*, on ABIDE, the plain column is one worker; about three seconds
+# go to starting, importing and reading either way, which shows in short runs.
 
 # %% tags=["hide-input"]
-whole = speed[
-    speed["case"].isin(
-        ["end to end", "workers, networks", "workers, tangent", "commands on demo"]
-    )
-]
+whole = speed[speed["case"].str.match("end to end|workers|commands on demo")]
 show(
     whole,
     ("seconds", "peak_gb", "plain_seconds", "ratio"),
@@ -290,14 +287,15 @@ show(speed[speed["interface"] == "chapter"], ["seconds", "peak_gb"], ["stage"])
 
 # %% tags=["hide-input"]
 clip, method = one("CLIP", "ABIDE"), one("ffn and lean", interface="command line")
-assert (
-    "(plain " + clip["note"].split(" clusters")[0].split()[-1] + ")" in clip["note"]
-)
+counts = re.search(r"(\d+) clusters \(plain (\d+)\)", clip["note"])
+assert abs(int(counts[1]) / int(counts[2]) - 1) < 0.05
 assert method["ratio"] > 1
 linear = growth[growth["stage"].str.contains("reading|connectomes|epoch|CLIP")]
 dense = one("CLIP", "dense, 76,636 simulated edges")
 say(
     clip=f"{clip['seconds']:.0f}",
+    clusters=counts[1],
+    plain_clusters=counts[2],
     clip_ratio=f"{clip['ratio']:.0f}",
     method=f"{method['seconds']:.0f}",
     method_ratio=f"{method['ratio']:.0f}",
@@ -311,8 +309,9 @@ say(
 # ## What we learned
 #
 # - CLIP on ABIDE takes {glue:text}`clip` seconds on two cores, {glue:text}`clip_ratio` times less than the plain
-#   recipe, and finds the same knee. A dense problem of 76,636 edges, whose matrix alone would take 47 GB in double
-#   precision, takes {glue:text}`large` seconds and {glue:text}`large_gb` GB.
+#   recipe, and finds {glue:text}`clusters` clusters to its {glue:text}`plain_clusters`. A dense problem of 76,636
+#   edges, whose matrix alone would take 47 GB in double precision,
+#   takes {glue:text}`large` seconds and {glue:text}`large_gb` GB.
 # - Five folds of the full network and LEAN, at the paper's size, take {glue:text}`method` seconds from the command
 #   line, {glue:text}`method_ratio` times less than with Keras and the deeplift package.
 # - Ten times the subjects costs at most {glue:text}`growth` times the time for reading, connectomes, an epoch and

@@ -29,6 +29,7 @@ from inputs import LARGE, SIZES
 
 AT_EVERY_SIZE = {
     "reading": stages.reading,
+    "Pearson": stages.pearson_connectomes,
     "connectomes": stages.connectomes,
     "network stages": stages.network_stages,
     "decoding": stages.decoding,
@@ -42,6 +43,7 @@ CASES = {
     "end to end": runs.end_to_end,
     "workers, networks": partial(runs.workers, "10 folds, networks", ["ffn", "lean", "ridge"]),
     "workers, tangent": partial(runs.workers, "10 folds, tangent", ["ridge", "svm_rbf"], connectivity="tangent"),
+    "workers, CLIP": partial(runs.workers, "10 folds, with CLIP", ["ridge", "ffn", "lean", "lean_clip"]),
     "epochs": stages.epochs,
     "searches": stages.searches,
     **{f"{name} on {size}": partial(case, size) for name, case in AT_EVERY_SIZE.items() for size in SIZES},
@@ -60,7 +62,7 @@ def machine():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", nargs="+", default=[""], help=f"from: {', '.join(CASES)}")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of these names:\n" + "\n".join(CASES))
     parser.add_argument("--out", type=Path)
     parser.add_argument("--work", type=Path, help="keep the generated inputs (about 8 GB) in this folder")
     parser.add_argument("--case", help=argparse.SUPPRESS)

@@ -53,16 +53,27 @@ def reading(size):
         yield row("reading text, cached", size, middle, "loadtxt, corrcoef", simple, note=f"{note}; median of 3")
 
 
-def connectomes(size):
+def _series(size):
+    """As many time series as the cohort has scans."""
     files, sample = _files(size)
     series = [s for s in map(np.loadtxt, sample) if s.std(axis=0).all()]
-    series = [series[i % len(series)] for i in range(len(files))]
+    stop_workers()
+    return [series[i % len(series)] for i in range(len(files))]
+
+
+def pearson_connectomes(size):
+    series = _series(size)
     with compute.limit(1):
-        X, measured = measure(lambda: [pearson(s) for s in series])
+        ours = lambda: [pearson(s) for s in series]  # noqa: E731
+        measured = measure(ours)[1] | {"seconds": seconds(ours, 3)}
         upper = np.triu_indices(series[0].shape[1], 1)
-        simple = seconds(lambda: [np.corrcoef(s.T)[upper].astype(np.float32) for s in series])
+        simple = seconds(lambda: [np.corrcoef(s.T)[upper].astype(np.float32) for s in series], 3)
     yield row("Pearson connectomes", size, measured, "corrcoef", simple, sum(len(s) * s.shape[1] ** 2 for s in series))
-    X = np.array(X)
+
+
+def connectomes(size):
+    series = _series(size)
+    X = np.array([pearson(s) for s in series])
     measured, simple = measure(lambda: leanclip.TangentConnectome().fit_transform(X))[1], None
     if size != LARGE:
         from nilearn.connectome import ConnectivityMeasure
