@@ -17,7 +17,7 @@ from leanclip.cohort.data import Cohort
 from leanclip.cohort.simulation import study_file
 from leanclip.errors import LeanclipError
 from leanclip.evaluation.budget import folds_at_once
-from leanclip.evaluation.results import FORMAT, Results
+from leanclip.evaluation.results import FORMAT, KEY, Results
 from leanclip.evaluation.store import OutputFolder
 from leanclip.evaluation.work import Work, versions
 from leanclip.files import checksum, code_digest, csv_text, digest, json_bytes, write_atomically
@@ -69,7 +69,7 @@ def _analyse(work: Work, splits: list[Split], folder: Path) -> tuple[dict[str, p
         "excluded": cohort.excluded,
     } | ({"sites": comparer.by_site()} if study.participants.site else {})
     details = found.details | comparer.curves(primary) | {"confounds": description.confounds(cohort)}
-    facts: dict[str, Any] = {"primary": dict(zip(("model", "features", "protocol"), primary, strict=True))}
+    facts: dict[str, Any] = {"primary": dict(zip(KEY, primary, strict=True))}
     if plan.permutations:
         aucs = details["permutations"] = permutation_test(work, splits)
         facts["permutation_p"] = float((~(aucs["auc"] < aucs["auc"][0])).mean())

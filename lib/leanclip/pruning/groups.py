@@ -19,17 +19,22 @@ def mean_control(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     return _by_column(X, lambda band: band[y == 0].mean(axis=0, dtype=np.float64)).astype(X.dtype)
 
 
+def _difference(patients: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    return patients.mean(axis=0) - controls.mean(axis=0)
+
+
 def group_difference(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(features,) the mean patient minus the mean control."""
-    return _by_column(X, lambda band: band[y == 1].mean(axis=0) - band[y == 0].mean(axis=0))
+    return _by_column(X, lambda band: _difference(band[y == 1], band[y == 0]))
 
 
 def cohens_d(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(features,) that difference in pooled standard deviations."""
 
-    def squares(band: np.ndarray) -> np.ndarray:
+    def effect(band: np.ndarray) -> np.ndarray:
         patients, controls = band[y == 1], band[y == 0]
-        return len(patients) * patients.var(axis=0) + len(controls) * controls.var(axis=0)
+        squares = len(patients) * patients.var(axis=0) + len(controls) * controls.var(axis=0)
+        pooled = np.sqrt(squares / max(1, len(y) - 2))
+        return _difference(patients, controls) / np.where(pooled > 0, pooled, np.inf)
 
-    pooled = np.sqrt(_by_column(X, squares) / max(1, len(y) - 2))
-    return group_difference(X, y) / np.where(pooled > 0, pooled, np.inf)
+    return _by_column(X, effect)
