@@ -1,4 +1,4 @@
-"""Where work runs: threads, worker processes, Dask, a GPU.
+"""Where work runs: threads, worker processes or a cluster.
 
 Results must not depend on the number of workers, and a threaded BLAS sums in an order that does.
 So BLAS always gets one thread, and parallel work is cut into pieces that are fixed by the data alone.
@@ -13,20 +13,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from leanclip.errors import LeanclipError
+from leanclip.execution.cluster import on_cluster, on_workers
 from leanclip.startup import collect_rarely
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
-_cluster: ContextVar[Any] = ContextVar("cluster", default=None)
 
 
 @cache
@@ -78,10 +77,6 @@ def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
 
 
-def on_cluster() -> bool:
-    return _cluster.get() is not None
-
-
 def _task(function: Callable[[Shared, Item], T], shared: Shared, item: Item, n_cores: int) -> T:
     with limit(n_cores):
         return function(shared, item)
@@ -103,14 +98,8 @@ def spread(
 ) -> Iterator[T]:
     """Yield `function(shared, item)` for each item, in order, from worker processes or the cluster."""
     items = list(items)
-    if client := _cluster.get():
-        import dask
-
-        # Data in the graph, unlike scattered data, outlives the worker that held it.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        data = client.compute(dask.delayed(shared, traverse=False, pure=False))
-        futures = [client.submit(_task, function, data, item, 1, pure=False) for item in items]
-        yield from (future.result() for future in futures)
+    if on_cluster():
+        yield from on_workers(partial(_task, function, n_cores=1), shared, items)
     elif (n_jobs := min(cores(), len(items), most or cores())) <= 1:
         yield from (_task(function, shared, item, cores()) for item in items)
     else:
@@ -124,25 +113,3 @@ def spread(
             tasks = (delayed(_task)(function, shared, item, cores() // n_jobs) for item in items)
             results = Parallel(n_jobs, return_as="generator", batch_size=1)(tasks)
         yield from results
-
-
-@contextmanager
-def cluster(address: str | None) -> Iterator[None]:
-    """Send `spread`'s tasks to the Dask scheduler at `address`."""
-    if address is None:
-        yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise LeanclipError('--scheduler needs Dask. In the checkout: pip install ".[dask]"') from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise LeanclipError(f"No Dask scheduler answers at {address}: {error}") from None
-    token = _cluster.set(client)
-    try:
-        yield
-    finally:
-        _cluster.reset(token)
-        client.close()

@@ -22,6 +22,7 @@ from leanclip.evaluation.cross_validation import evaluate, permutation_test
 from leanclip.evaluation.metrics import KEY
 from leanclip.evaluation.subgroups import TestedModel
 from leanclip.execution import devices, parallel
+from leanclip.execution.cluster import cluster
 from leanclip.execution.fingerprints import fingerprint, versions
 from leanclip.execution.fitting import Session, in_session
 from leanclip.files import checksum, code_digest, csv_text, digest, json_bytes, write_atomically
@@ -186,7 +187,7 @@ def run_study(
             splits, at_once = pipelines.splits_of(study, cohort), folds_at_once(study, cohort)
             columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
             with (
-                parallel.cluster(scheduler),
+                cluster(scheduler),
                 Progress(*columns, console=Console(stderr=True), disable=not progress) as bar,
                 in_session(Session(output.store, bar, at_once)),
             ):
