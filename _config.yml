@@ -14,6 +14,7 @@ sphinx:
     bibtex_reference_style: author_year
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
+    nb_render_markdown_format: myst
     myst_heading_anchors: 3
     autodoc_typehints: none
     autodoc_member_order: bysource

@@ -5,6 +5,7 @@ python tools/book.py --update  also stores the executed notebooks beside their s
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,14 @@ from traitlets.config import Config
 
 ROOT = Path(__file__).parent.parent
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+FOLDED = {  # what each of the book's tags means to Jupyter
+    "hide-input": {"jupyter": {"source_hidden": True}},
+    "remove-input": {"jupyter": {"source_hidden": True}},
+    "hide-cell": {
+        "jupyter": {"source_hidden": True, "outputs_hidden": True},
+        "mystnb": {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"},
+    },
+}
 
 
 def execute(script: Path, target: Path, parameters: dict[str, str]) -> None:
@@ -32,11 +41,14 @@ def execute(script: Path, target: Path, parameters: dict[str, str]) -> None:
     done.metadata = {
         "kernelspec": KERNEL,
         "language_info": {"name": "python"},
-        "jupytext": {"formats": "ipynb,py:percent"},
+        "jupytext": {"formats": "ipynb,py:percent", "cell_metadata_filter": "tags,-all"},
     }
     for number, cell in enumerate(done.cells):
         cell.id = f"cell-{number}"
-        cell.metadata = {key: value for key, value in cell.metadata.items() if value and key in ("tags", "mystnb")}
+        tags = cell.metadata.get("tags", [])
+        cell.metadata = {"tags": tags} if tags else {}
+        for tag in tags:
+            cell.metadata.update(FOLDED.get(tag, {}))
     nbformat.write(nbformat.from_dict(done), target)
 
 
@@ -45,6 +57,7 @@ def main() -> None:
     parser.add_argument("study", nargs="?", default="demo")
     parser.add_argument("--update", action="store_true")
     parser.add_argument("--only", default="", help="run only chapters whose name starts so")
+    parser.add_argument("--no-html", action="store_true", help="stop once the chapters have run")
     options = parser.parse_args()
     own = options.study != "demo"
     if own and options.update:
@@ -56,16 +69,21 @@ def main() -> None:
     shutil.rmtree(source, ignore_errors=True)
     for folder in ("book", "notebooks"):
         shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.py", "*.toml", ".*", "results")
+            ROOT / folder,
+            source / folder,
+            ignore=shutil.ignore_patterns("*.py", "*.toml", ".*", "results", "companion"),
         )
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(ROOT / name, source)
     parameters = {"study": str(Path(options.study).resolve()) if own else "demo", "out": str(build / "results")}
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "notebooks"), *sys.path[1:]])  # the kernel imports companion
     for script in sorted((ROOT / "notebooks").glob(f"{options.only}*.py")):
         print(f"Running {script.stem}", flush=True)
         execute(script, target := source / "notebooks" / f"{script.stem}.ipynb", parameters)
         if options.update:
             shutil.copy(target, script.with_suffix(".ipynb"))
+    if options.no_html:
+        return
     command = [
         str(Path(sys.executable).with_name("jupyter-book")),
         "build",

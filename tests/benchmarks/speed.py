@@ -20,7 +20,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("tests", "tools")]
+sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("tests", "tools", "notebooks")]
 import fits
 import hand_tuned
 import inputs

@@ -21,7 +21,7 @@ SCRIPTS = sorted((ROOT / "notebooks").glob("*.py"))
 
 
 def cells(notebook):
-    return [(c.cell_type, c.source, c.metadata.get("tags", []), c.metadata.get("mystnb")) for c in notebook.cells]
+    return [(c.cell_type, c.source, c.metadata.get("tags", [])) for c in notebook.cells]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
