@@ -91,21 +91,16 @@ def check(study: StudyFile) -> None:
     with _plain_errors(most=None):
         from leanclip.report.console import cohort_text
         from leanclip.study.assemble import load_cohort
-        from leanclip.study.budget import folds_at_once
         from leanclip.study.demo import study_file
         from leanclip.study.loading import load_study
-        from leanclip.study.pipelines import splits_of
-        from leanclip.study.supplement import subgroups_of
+        from leanclip.study.preparation import prepare
 
         loaded = load_study(study_file(study))
         cohort = load_cohort(loaded)
         to_decode = loaded.decode.permutations if loaded.decode else 0
         typer.echo(cohort_text(cohort, loaded.evaluation.permutations, to_decode))
-        splits = splits_of(loaded, cohort)
-        subgroups_of(loaded, cohort, splits)
-        if loaded.models:
-            folds_at_once(loaded, cohort)
-        typer.echo(f"\nReady: {len(loaded.entries)} models x {len(splits)} folds.")
+        ready = prepare(loaded, cohort)
+        typer.echo(f"\nReady: {len(ready.study.entries)} models x {len(ready.splits)} folds.")
 
 
 @app.command()

@@ -164,3 +164,11 @@ def test_simulate_writes_a_study_that_checks_and_overwrites_nothing(tmp_path):
     printed = cli("check", tmp_path / "new/study.yml").stdout
     assert "SIMULATED" in printed and "20 subjects" in printed
     assert "not an empty folder" in cli("simulate", tmp_path / "new").stderr
+
+
+def test_check_and_run_agree_on_a_covariate_that_a_group_lacks(study, folder, tmp_path):
+    edit_table(folder / "participants.tsv", lambda t: t.assign(dose=t["age"].where(t["group"] == "patient")))
+    assert "Ready: 1 models" in cli("check", study(people={"covariates": "dose"})).stdout
+    path = study(people={"covariates": "dose"}, models=["ridge", "covariates"])
+    for command in (["check", path], ["run", path, "--out", tmp_path / "out"]):
+        assert "The covariates model needs" in cli(*command).stderr

@@ -31,11 +31,10 @@ from leanclip.saved.folder import OutputFolder
 from leanclip.saved.results import FORMAT, Results
 from leanclip.study import pipelines, supplement
 from leanclip.study.assemble import load_cohort
-from leanclip.study.budget import folds_at_once
-from leanclip.study.cautions import unusable
 from leanclip.study.demo import study_file
 from leanclip.study.final_model import keep
 from leanclip.study.loading import load_study
+from leanclip.study.preparation import Prepared, prepare
 from leanclip.study.schema import Study
 
 
@@ -80,9 +79,9 @@ def _decode(study: Study, cohort: Cohort, splits: list[Split]) -> Decoded | None
     return replace(found, summary=about | found.summary)
 
 
-def _analyse(study: Study, cohort: Cohort, splits: list[Split]) -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
+def _analyse(ready: Prepared) -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
     """Every table by its file's name, and the findings that go in the manifest."""
-    subgroups = supplement.subgroups_of(study, cohort, splits)
+    study, cohort, splits = ready.study, ready.cohort, ready.splits
     plan, decoded = study.evaluation, _decode(study, cohort, splits)
     found = evaluate(cohort, [pipelines.contender(study, entry) for entry in study.entries], splits, plan.protocol)
     comparer = Comparer(cohort, found.scores, found.predictions, plan.split)
@@ -98,7 +97,7 @@ def _analyse(study: Study, cohort: Cohort, splits: list[Split]) -> tuple[dict[st
         "predictions": found.predictions.rename(columns={"probability": cohort.target.output}),
         "excluded": cohort.excluded,
     } | ({"sites": comparer.by_site()} if study.participants.site else {})
-    tables |= supplement.tables(study, TestedModel(cohort, found, primary, plan.split), splits, subgroups)
+    tables |= supplement.tables(study, TestedModel(cohort, found, primary, plan.split), splits, ready.subgroups)
     details = found.details | comparer.curves(primary) | {"confounds": description.confounds(cohort)}
     details["following"] = comparer.following(primary)
     facts: dict[str, object] = {"primary": dict(zip(KEY, primary, strict=True))}
@@ -112,8 +111,9 @@ def _analyse(study: Study, cohort: Cohort, splits: list[Split]) -> tuple[dict[st
     return tables | {f"details/{name}": table for name, table in details.items()}, facts
 
 
-def _write(study: Study, cohort: Cohort, splits: list[Split], folder: Path, fingerprint: str, report: bool) -> None:
-    tables, facts = _analyse(study, cohort, splits)
+def _write(ready: Prepared, folder: Path, fingerprint: str, report: bool) -> None:
+    study, cohort, splits = ready.study, ready.cohort, ready.splits
+    tables, facts = _analyse(ready)
     if study.keep:
         keep(study, cohort, study.choose(study.keep, "keep"), folder / "model")
     for name, table in tables.items():
@@ -182,15 +182,14 @@ def run_study(
     output = OutputFolder(Path(out), study.path, study.model_dump_json())
     with parallel.limit(None if jobs == -1 else jobs), output.claim():
         cohort = load_cohort(study)
-        study = study.without(unusable(cohort))
         if not _is_finished(output.path, name := _fingerprint(study, cohort, report)):
-            splits, at_once = pipelines.splits_of(study, cohort), folds_at_once(study, cohort)
+            ready = prepare(study, cohort)
             columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
             with (
                 cluster(scheduler),
                 Progress(*columns, console=Console(stderr=True), disable=not progress) as bar,
-                in_session(Session(output.store, bar, at_once)),
+                in_session(Session(output.store, bar, ready.folds_at_once)),
             ):
-                _write(study, cohort, splits, output.staging, name, report)
+                _write(ready, output.staging, name, report)
             output.publish()
     return Results(out)
