@@ -3,68 +3,83 @@
 python tools/results.py [NAME ...]    Each study resumes from results/NAME.
 """
 
+import argparse
 import json
 import shutil
 import sys
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pandas as pd
-from leanclip import LeanclipError, Results, run_study
-from leanclip.report import figures, style
+import premises
+from contrasts import WANTED, contrasts
+from leanclip import LeanclipError, Results, load_cohort, load_study, run_study
 
 ROOT = Path(__file__).parent.parent
 STUDIES = (
-    "abide-lean", "abide-baselines", "abide-distilled", "abide-stack", "abide-stack-sites", "abide-models",
-    "abide-models-cv", "adhd200-lean", "adhd200-baselines", "impac-anatomy", "abide-age",
+    "abide-lean", "adhd200-lean", "abide-distilled-sites", "abide-baselines", "adhd200-baselines", "abide-stack",
+    "abide-stack-sites", "abide-age", "abide-models-cv", "impac-anatomy", "abide-models",
 )  # fmt: skip
-PER_SUBJECT = (
-    "predictions.csv",
-    "excluded.csv",
-    "details/pairs.csv",
-    "demographics.csv",
-)  # or with cells of one subject
+# The last has cells of one subject.
+PER_SUBJECT = "predictions.csv", "excluded.csv", "details/pairs.csv", "demographics.csv"
+MOST_SALIENT = 100
 
 
-def export(results: Results, target: Path) -> None:
+def study_file(name: str) -> Path:
+    return ROOT / f"data/studies/{name}.yml"
+
+
+def _shareable(results: Results) -> dict[str, pd.DataFrame]:
+    """The run's own tables, but for those about single subjects. Of the edges, the most salient and all that differ."""
+    names = (name for name in results.manifest["outputs"] if name.endswith(".csv") and name not in PER_SUBJECT)
+    tables = {name: pd.read_csv(results.folder / name) for name in names}
+    if (edges := tables.get("edges.csv")) is not None:
+        differ = (edges["effect_p_fwer"] <= 0.05) & (results.target.metric == "auc")  # thousands go with age
+        tables["edges.csv"] = edges[(edges.index < MOST_SALIENT) | differ]
+    return tables
+
+
+def _further(name: str, results: Results) -> dict[str, pd.DataFrame]:
+    """The tables that only the book needs."""
+    if name not in WANTED:
+        return {}
+    cohort = load_cohort(load_study(study_file(name)))
+    found = [contrasts(results, cohort, WANTED[name])]
+    if name == "abide-lean":
+        found += [premises.modules(results, cohort), premises.epochs(results, cohort)]
+    return {"details/contrasts.csv": pd.concat(found)}
+
+
+def export(name: str, results: Results, target: Path) -> None:
     """Nothing about single subjects or this machine's folders is copied."""
+    tables = _shareable(results) | _further(name, results)
     shutil.rmtree(target, ignore_errors=True)
-    for name in results.manifest["outputs"]:
-        if not name.endswith(".csv") or name in PER_SUBJECT:
-            continue
-        table = pd.read_csv(results.folder / name)
-        if name == "edges.csv":
-            table = table.head(100)
-        elif name == "regions.csv":  # the top ones, and those that the top edges need
-            ends = results.edges.head(100)[["region_a", "region_b"]].to_numpy().ravel()
-            table = table[table["top"] | table["region"].isin(ends)]
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
+    for file, table in tables.items():
+        (target / file).parent.mkdir(parents=True, exist_ok=True)
         table.to_csv(
-            target / name, index=False, float_format="%.7g" if name in ("scores.csv", "summary.csv") else "%.4g"
+            target / file, index=False, float_format="%.7g" if file in ("scores.csv", "summary.csv") else "%.4g"
         )
     private = ("files", "study_file", "outputs", "fingerprint")
     manifest = {key: value for key, value in results.manifest.items() if key not in private}
     (target / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
 
 
-def draw_headline() -> None:
-    """The figure that opens the README and the book."""
-    with plt.rc_context(style.theme()):
-        figures.edges_kept(Results(ROOT / "data/results/abide-distilled")).savefig(
-            ROOT / "book/figures/edges_kept.png", dpi=130
-        )
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", default=STUDIES)
+    parser.add_argument("--export-only", action="store_true", help="take results/NAME as it is, and fit nothing")
+    options, failed = parser.parse_args(), []
+    for name in options.names:
+        print(name, flush=True)
+        folder = ROOT / "results" / name
+        try:
+            if not options.export_only:
+                run_study(study_file(name), folder, report=False, progress=True)
+            export(name, Results(folder), ROOT / "data/results" / name)
+        except LeanclipError as error:
+            print(error, file=sys.stderr)
+            failed.append(name)
+    sys.exit(f"Not regenerated: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":
-    failed = []
-    for study in sys.argv[1:] or STUDIES:
-        print(study, flush=True)
-        try:
-            found = run_study(ROOT / f"data/studies/{study}.yml", ROOT / "results" / study, progress=True)
-        except LeanclipError as error:
-            print(error, file=sys.stderr)
-            failed.append(study)
-        else:
-            export(found, ROOT / "data/results" / study)
-    draw_headline()
-    sys.exit(f"Not regenerated: {', '.join(failed)}" if failed else 0)
+    main()

@@ -1,4 +1,4 @@
-# Tables 1, 4 and 5 of Gupta et al.
+# Table 1 of Gupta et al., and the recursive pruning that LEAN replaces.
 title: Baselines on ABIDE
 participants:
   table: $LEANCLIP_DATA/ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv
@@ -18,20 +18,8 @@ models:
   - {model: ffn, name: ffn_grid, search: grid, repeats: 1}
   - {model: cnn, repeats: 1}
   - svm
-  - lean
-  - lean_clip
-  - recursive
-  - svm_linear
   - ridge
-  - {model: svm_linear, name: svm_linear_top1, select: {top: 0.01}}
-  - {model: svm_linear, name: svm_linear_top5, select: {top: 0.05}}
-  - {model: svm_linear, name: svm_linear_top10, select: {top: 0.1}}
-  - {model: svm_linear, name: svm_linear_clip, select: clip}
-  - {model: svm_linear, name: svm_linear_random5, select: {random: 0.05}}
-  - {model: ridge, name: ridge_top1, select: {top: 0.01}}
-  - {model: ridge, name: ridge_top5, select: {top: 0.05}}
-  - {model: ridge, name: ridge_top10, select: {top: 0.1}}
-  - {model: ridge, name: ridge_clip, select: clip}
-  - {model: ridge, name: ridge_random5, select: {random: 0.05}}
+  - lean
+  - recursive
 evaluation: {folds: 5, repeats: 10, protocol: [nested, paper]}
 decode: false

@@ -54,6 +54,13 @@ def gap(results: Results, first: str | tuple[str, ...], second: str | tuple[str,
     return Interval(found["difference"], found["low"], found["high"])
 
 
+def contrast(results: Results, name: str, measure: str = "auc") -> Interval:
+    """One of the differences that tools/contrasts.py and tools/premises.py work out. Accuracy is in per cent."""
+    row = results.detail("contrasts").set_index(["contrast", "measure"]).loc[name, measure]
+    unit, style = (100, "+.1f") if measure == "accuracy" else (1, "+.3f")
+    return Interval(unit * row["value"], unit * row["low"], unit * row["high"], style)
+
+
 def real(name: str) -> Results:
     """The committed results of data/studies/NAME.yml."""
     return Results(DATA / "results" / name)

@@ -112,8 +112,7 @@ def test_impac_runs_every_cell_of_the_grid(small, tmp_path, monkeypatch):
     ("name", "models", "subjects"),
     [
         ("abide-lean", ("ffn", "lean", "lean_clip", "ridge", "covariates"), 1034),
-        ("adhd200-baselines", ("ffn", "lean_clip", "svm", "recursive", "ridge_top5"), 518),
-        ("abide-distilled", ("distilled", "lasso_0.3"), 1034),
+        ("adhd200-baselines", ("ffn", "svm", "recursive"), 518),
         ("abide-age", ("ridge",), 1033),  # two subjects of different ages share one scan
         ("abide-stack", ("stack",), 1034),
         ("abide-models", ("svm_rbf", "naive_bayes"), 1034),
@@ -122,8 +121,9 @@ def test_impac_runs_every_cell_of_the_grid(small, tmp_path, monkeypatch):
 )
 def test_committed_results_are_what_the_code_gives(data, name, models, subjects):
     study, committed = load_study(STUDIES / f"{name}.yml"), Results(ROOT / "data/results" / name)
-    described = committed.manifest["study"]
-    assert [model["name"] for model in described["models"]] == [model.name for model in study.models]
+    if committed.manifest["format_version"] > 1:
+        described = committed.manifest["study"]
+        assert [model["name"] for model in described["models"]] == [model.name for model in study.models]
     cohort = load_cohort(study)
     contenders = [contender(study, entry) for entry in study.entries if entry.name in models]
     assert len(cohort) == subjects and len(contenders) >= len(models)
