@@ -20,7 +20,7 @@ from leanclip.execution import parallel
 from leanclip.execution.sharing import shared
 from leanclip.features.connectomes import as_edges
 from leanclip.features.parameters import PythonOnly, Seed, parameters
-from leanclip.features.tangent import fit_whitening, project
+from leanclip.features.tangent import fit_whitening, of_eigenvalues, project
 from leanclip.models.estimator import Classifier, Memory, Solution
 from leanclip.models.predictors import Columns, Linear, unwrap
 from leanclip.models.ridge import RidgeClassifier, tuned_ridge
@@ -30,68 +30,86 @@ from leanclip.pruning.selection import count_of
 SHRINKAGE = 0.7
 VOLUMES = 20  # drawn from each of the two scans
 KEEP = 0.6  # the share of edges that survives a round
-PENALTY = 0.1
+PENALTY = 0.3
+FIRST = 0.75  # edges in the first round, per synthetic sample
 
 
 def _root(edges: np.ndarray) -> np.ndarray:
-    values, vectors = linalg.eigh(to_matrices(edges), driver="evd", check_finite=False)
-    return (vectors * np.sqrt(values.clip(0))).T
+    """R such that R^T R is the scan's matrix, or the nearest valid one."""
+    matrix = to_matrices(edges, diagonal=1.001)
+    try:
+        return linalg.cholesky(matrix, check_finite=False)
+    except linalg.LinAlgError:
+        return of_eigenvalues(matrix, lambda values: np.sqrt(values.clip(0)))
 
 
-def synthesise(X: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """(scans, edges) -> (count, edges) noisy blends of pairs of scans."""
-    rng = np.random.default_rng(seed)
-    roots = parallel.threaded(_root, X[rng.permutation(len(X))[:count]])
-    samples = np.empty((count, X.shape[1]), np.float32)
-    for i, partner in enumerate(rng.integers(len(roots), size=count)):
-        pair = roots[i % len(roots)], roots[partner]
-        unit, _ = unit_columns(
-            np.vstack([rng.standard_normal((VOLUMES, len(root)), np.float32) @ root for root in pair])
-        )
-        samples[i] = to_edges(unit.T @ unit)
-    return samples
+@shared
+def _synthesise(real: Samples, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(count, volumes, regions) series of unit length, each from a pair of scans; and their centred edges."""
+    rng = np.random.default_rng(derive_seed(real.seed, "synthetic"))
+    roots = parallel.threaded(lambda row: _root(real.X[row]), rng.permutation(len(real))[:count])
+    series = rng.standard_normal((count, 2 * VOLUMES, len(roots[0])), np.float32)
+    partners, edges = rng.integers(len(roots), size=count), np.empty((count, real.X.shape[1]), np.float32)
+
+    def fill(i: int) -> None:
+        drawn = series[i, :VOLUMES] @ roots[i % len(roots)], series[i, VOLUMES:] @ roots[partners[i]]
+        series[i], _ = unit_columns(np.vstack(drawn))
+        edges[i] = to_edges(series[i].T @ series[i])
+
+    parallel.threaded(fill, range(count))
+    edges -= edges.mean(axis=0)
+    return series, edges
 
 
-def _imitate(samples: np.ndarray, scores: np.ndarray, penalty: float) -> np.ndarray:
+def tangent_scores(series: np.ndarray, whitening: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Nearly `weights` times the tangent coordinates of each short series, plus a constant.
+
+    A whitened matrix A is near the identity, where logm(A) is 2 - 4 (A + 1)^-1. On the whitening's axes A + 1 is a
+    diagonal plus V^T V, for a V with a row per volume, so Woodbury's identity leaves only a small system to solve.
+    """
+    scales, axes = linalg.eigh(whitening)
+    turned = axes.T @ to_matrices(weights.astype(np.float32), diagonal=0) @ axes
+
+    def chunk(start: int) -> np.ndarray:
+        V = series[start : start + 16] @ (axes * scales * (1 - SHRINKAGE) ** 0.5)
+        Y = V / (SHRINKAGE * scales**2 + 1)
+        return 2 * np.linalg.trace(np.linalg.solve(np.eye(V.shape[1]) + Y @ V.mT, Y @ turned @ Y.mT))
+
+    return np.concatenate(parallel.threaded(chunk, range(0, len(series), 16)))
+
+
+def _imitate(samples: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Ridge weights, through the smaller of the two Gram matrices."""
     wide = samples.shape[1] > len(samples)
     gram = samples @ samples.T if wide else samples.T @ samples
-    gram[np.diag_indices_from(gram)] += penalty
+    gram[np.diag_indices_from(gram)] += PENALTY * gram.trace() / samples.shape[1] + 1e-6
     factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
     return linalg.cho_solve(factor, scores) @ samples if wide else linalg.cho_solve(factor, scores @ samples)
 
 
 @shared
-def _synthetic(real: Samples, count: int) -> tuple[Samples, np.ndarray, np.ndarray]:
-    """The real samples in tangent space; and synthetic ones, both centred and in that space."""
-    whitening = fit_whitening(real.X, SHRINKAGE)
-    synthetic = synthesise(real.X, count, derive_seed(real.seed, "synthetic"))
-    tangent, projected = (project(edges, whitening, SHRINKAGE) for edges in (real.X, synthetic))
-    synthetic -= synthetic.mean(axis=0)
-    return replace(real, X=tangent, parts={}, within=None), synthetic, projected
+def _in_tangent_space(real: Samples) -> Samples:
+    return replace(real, X=project(real.X, fit_whitening(real.X, SHRINKAGE), SHRINKAGE), parts={}, within=None)
 
 
 @shared
-def _lessons(real: Samples, y: Target, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """The synthetic samples, the teacher's centred scores for them, and the student's penalty."""
-    tangent, synthetic, projected = _synthetic(real, count)
-    scores = tuned_ridge(tangent, y).decision(projected)
-    penalty = PENALTY * float(np.einsum("ij,ij->j", synthetic, synthetic).mean()) + 1e-6
-    return synthetic, (scores - scores.mean()).astype(np.float32), penalty
+def _lessons(real: Samples, y: Target, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The teacher's centred scores for the synthetic samples, and its gradient in the edges at the reference."""
+    whitening, weights = fit_whitening(real.X, SHRINKAGE), tuned_ridge(_in_tangent_space(real), y).weights
+    scores = tangent_scores(_synthesise(real, count)[0], whitening, weights)
+    return (scores - scores.mean()).astype(np.float32), to_edges(whitening @ to_matrices(weights, 0) @ whitening)
 
 
 @shared
 def _student(real: Samples, y: Target, count: int, sizes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The edges left after keeping the strongest of each of `sizes` in turn, and their weights.
 
-    Every budget passes through the same first rounds, and so shares them.
+    The teacher's gradient makes the first cut. Budgets pass through the same first rounds, and so share them.
     """
-    synthetic, scores, penalty = _lessons(real, y, count)
-    if not sizes:
-        return np.arange(synthetic.shape[1]), _imitate(synthetic, scores, penalty)
-    edges, weights = _student(real, y, count, sizes[:-1])
+    scores, gradient = _lessons(real, y, count)
+    edges, weights = _student(real, y, count, sizes[:-1]) if sizes[1:] else (np.arange(len(gradient)), gradient)
     edges = np.sort(edges[np.argsort(-np.abs(weights), kind="stable")[: sizes[-1]]])
-    return edges, _imitate(np.take(synthetic, edges, axis=1), scores, penalty)
+    return edges, _imitate(np.take(_synthesise(real, count)[1], edges, axis=1), scores)
 
 
 @parameters
@@ -128,21 +146,25 @@ class DistilledClassifier(Classifier):
     calibration = "nothing"
 
     def solve(self, samples: Samples, y: Target) -> Solution:
-        sizes = [samples.X.shape[1]]
-        budget = count_of(self.edges, sizes[0]) if self.edges < 1 else int(self.edges)
+        width = samples.X.shape[1]
+        budget = count_of(self.edges, width) if self.edges < 1 else int(self.edges)
+        sizes = [min(width, max(budget, int(FIRST * self.samples)))]
         while sizes[-1] > budget:
             sizes.append(max(budget, int(KEEP * sizes[-1])))
-        edges, weights = _student(samples, y, self.samples, tuple(sizes[1:]))
+        edges, weights = _student(samples, y, self.samples, tuple(sizes))
         # The synthetic samples are noisier than real ones, so the scale and the intercept come from the real:
         # there the student is fitted to the teacher, whose penalty was chosen to make it calibrated.
-        tangent = _synthetic(samples, self.samples)[0]
+        tangent = _in_tangent_space(samples)
         own, taught = samples.X[:, edges] @ weights.astype(np.float64), tuned_ridge(tangent, y).decision(tangent.X)
         slope = max(float(np.cov(own, taught, bias=True)[0, 1] / max(own.var(), 1e-30)), 1e-3)
         return Solution(Columns(edges, Linear(slope * weights.astype(np.float64), taught.mean() - slope * own.mean())))
 
     def memory(self, n_samples: int, n_features: int) -> Memory:
-        synthetic = 4 * self.samples * (2 * n_features + 3 * min(self.samples, n_features))
-        return Memory(RidgeClassifier().memory(n_samples, n_features).least + synthetic)
+        fitted = min(n_features, max(self.samples, self.edges if self.edges >= 1 else self.edges * n_features))
+        # The synthetic edges and series, the roots, the real samples in tangent space, and the student's system.
+        rows = 1.5 * self.samples + 2 * min(self.samples, n_samples) + n_samples
+        own = 4 * (rows * n_features + 2 * self.samples * fitted)
+        return Memory(RidgeClassifier().memory(n_samples, n_features).least + own)
 
     def _as_table(self, X: ArrayLike) -> np.ndarray:
         return as_edges(X, self.order)
