@@ -8,7 +8,6 @@ from leanclip.cohort.data import Cohort, Source
 from leanclip.cohort.gaps import gaps_p
 from leanclip.cohort.target import auc
 from leanclip.connectome import pearson
-from leanclip.features.connectomes import TangentConnectome
 from leanclip.features.recipes import Recipe
 from leanclip.report.answers import answers
 from sklearn.ensemble import RandomForestClassifier
@@ -31,7 +30,7 @@ def forest_auc(recipe, cohort):
     return auc(LABEL[TEST], forest.predict_proba(step.apply(cohort.take(TEST)))[:, 1])
 
 
-@pytest.mark.parametrize("tangent", [None, TangentConnectome(order="upper", rescale=True)])
+@pytest.mark.parametrize("tangent", [None, 0.7])
 def test_a_region_that_only_patients_lack_gives_a_forest_nothing(tangent):
     rng = np.random.default_rng(0)
     series = rng.standard_normal((300, 60, 8)) + rng.standard_normal((300, 60, 1)) * rng.random((300, 1, 1)) * 2

@@ -6,9 +6,9 @@ from leanclip.cohort.data import SITE, Cohort
 from leanclip.cohort.gaps import gaps_p, telling_features
 from leanclip.execution.sharing import shared
 from leanclip.features.combat import Harmonised
-from leanclip.features.connectomes import TangentConnectome
 from leanclip.features.covariates import Adjusted, Covariates
 from leanclip.features.gaps import Redrawn, gaps_of
+from leanclip.features.tangent import fit_whitening
 from leanclip.features.transforms import Filled, Joined, Standardised, Tangent, Transform, inputs_of
 
 
@@ -20,7 +20,7 @@ class Recipe:
     parts: tuple["Recipe", ...] = ()
     variables: tuple[str, ...] = ()
     standardise: bool = False
-    tangent: TangentConnectome | None = None
+    tangent: float | None = None  # the shrinkage
     harmonise: bool = False  # by ComBat
     remove: tuple[str, ...] = ()  # variables to regress out
     redraw: bool = True  # gaps, if they could tell the label or bring back a confound
@@ -50,10 +50,9 @@ class Recipe:
             return Adjusted.fit(inner, cohort, list(self.remove))
         if self.harmonise:
             return Harmonised.fit(replace(self, harmonise=False).fit(cohort), cohort)
-        if self.tangent:
+        if self.tangent is not None:
             inner = replace(self, tangent=None).fit(cohort)
-            fitted = replace(self.tangent).fit(inputs_of(inner, cohort))
-            return Tangent(inner, fitted.whitening_, fitted.shrinkage)
+            return Tangent(inner, fit_whitening(inputs_of(inner, cohort), self.tangent), self.tangent)
         if self.parts:
             steps = [part.fit(cohort) for part in self.parts]
             return Joined.fit(steps, [inputs_of(step, cohort) for step in steps])

@@ -34,7 +34,7 @@ class Filled:
         total, count = np.zeros(values.shape[1]), np.full(values.shape[1], len(values))
         for row in values:  # one at a time, so that no mask as large as the cohort is made
             missing = np.flatnonzero(np.isnan(row))
-            total += np.nan_to_num(row) if len(missing) else row
+            total += np.where(np.isnan(row), 0, row) if len(missing) else row
             count[missing] -= 1
         return cls(source, (total / np.maximum(count, 1)).astype(np.float32))
 
@@ -98,6 +98,6 @@ class Joined:
         return cls(parts, [target / spread for spread in spreads])
 
     def apply(self, cohort: Cohort) -> np.ndarray:
-        return np.hstack(
-            [inputs_of(part, cohort) * np.float32(gain) for part, gain in zip(self.parts, self.gains, strict=True)]
-        )
+        joined = np.hstack(parts := [inputs_of(part, cohort) for part in self.parts])
+        joined *= np.repeat(np.array(self.gains, np.float32), [part.shape[1] for part in parts])
+        return joined

@@ -19,14 +19,13 @@ class AdaBoost(Classifier):
     learning_rate: PositiveFloat = 0.5
 
     def solve(self, samples: Samples, y: Target) -> Solution:
-        from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+        from sklearn.ensemble import AdaBoostRegressor
         from sklearn.tree import DecisionTreeRegressor
 
-        from leanclip.models.stump import Stump, presort
+        from leanclip.models.stumps import boost
 
         if isinstance(y, Groups):
-            fitted = AdaBoostClassifier(Stump(presort(samples.X)), **asdict(self)).fit(samples.X, y.values)
-            return Solution(Library(fitted, 3 * len(fitted.estimators_)))
+            return Solution(boost(samples.X, y.upper, self.n_estimators, self.learning_rate))
         # The regressor answers with a median of its trees, so stumps are too coarse for it.
         tree = DecisionTreeRegressor(max_depth=3, max_features="sqrt")
         fitted = AdaBoostRegressor(tree, **asdict(self), random_state=samples.seed).fit(samples.X, y.values)

@@ -10,6 +10,7 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from leanclip.cohort.target import Target
@@ -23,16 +24,14 @@ from leanclip.models.tuning import Settings
 
 
 @shared
-def _paths(forest: BaseEstimator, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(trees, samples) each sample's leaf; and (trees, nodes) each node's parent and vote."""
-    trees = [estimator.tree_ for estimator in forest.estimators_]
-    shape = len(trees), max(tree.node_count for tree in trees)
-    parent, vote = np.zeros(shape, np.int32), np.zeros(shape)
-    for row, tree in enumerate(trees):
-        inner = np.flatnonzero(tree.children_left >= 0)
-        parent[row, tree.children_left[inner]] = parent[row, tree.children_right[inner]] = inner
-        vote[row, : tree.node_count] = tree.value[:, 0, -1]
-    return forest.apply(X).T, parent, vote
+def _paths(forest: BaseEstimator, X: np.ndarray) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """(samples, nodes) the nodes that each sample passes; and each node's tree, number, and vote less its parent's."""
+    nodes = []
+    for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
+        vote, inner = tree.value[:, 0, -1].copy(), np.flatnonzero(tree.children_left >= 0)
+        vote[np.stack([tree.children_left, tree.children_right])[:, inner]] -= vote[inner]
+        nodes.append([np.full(len(vote), number), np.arange(len(vote)), vote])
+    return forest.decision_path(X)[0], np.hstack(nodes)
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,8 @@ class Subforest:
     n_parameters = float("nan")
 
     def decision(self, X: np.ndarray) -> np.ndarray:
-        leaves, parent, vote = _paths(self.forest, X)
-        nodes = leaves[: self.trees].copy()
-        cut = np.nonzero(nodes >= 2 * self.leaves - 1)
-        while cut[0].size:
-            nodes[cut] = parent[cut[0], nodes[cut]]
-            deeper = nodes[cut] >= 2 * self.leaves - 1
-            cut = cut[0][deeper], cut[1][deeper]
-        return self.link(np.take_along_axis(vote[: self.trees], nodes, axis=1).sum(axis=0) / self.trees)
+        passed, (tree, node, change) = _paths(self.forest, X)
+        return self.link(passed @ (change * (tree < self.trees) * (node < 2 * self.leaves - 1)) / self.trees)
 
 
 @parameters

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from leanclip.cohort.target import Groups, Target
+from leanclip.execution import parallel
 from leanclip.execution.sharing import shared
 from leanclip.features.parameters import Steps, parameters
 from leanclip.models.estimator import Classifier, Memory, Solution
@@ -30,19 +31,24 @@ class KernelModel:
     intercept: float
 
     def values(self, products: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        values = self.gamma * products
         if self.kernel == "rbf":
-            return np.exp(-self.gamma * np.maximum(norms[:, None] + self.norms - 2 * products, 0))
-        scaled = self.gamma * products
-        return scaled * scaled * scaled if self.kernel == "poly" else np.tanh(scaled)
+            values *= 2
+            values -= self.gamma * self.norms
+            values -= self.gamma * norms[:, None]
+            return np.exp(np.minimum(values, 0, out=values), out=values)
+        return values * values * values if self.kernel == "poly" else np.tanh(values, out=values)
 
     def from_products(self, products: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        return self.values(products, norms) @ self.weights + self.intercept
+        blocks = (slice(start, start + 64) for start in range(0, len(norms), 64))
+        return np.hstack([self.values(products[rows], norms[rows]) @ self.weights for rows in blocks]) + self.intercept
 
     def decision(self, X: np.ndarray) -> np.ndarray:
         if X is self.X:
             return self.from_products(gram_matrix(X), self.norms)
         X = X.astype(np.float64)
-        return self.from_products(X @ self.X.T, np.einsum("ij,ij->i", X, X))
+        products = parallel.threaded(lambda block: X @ block.T, np.array_split(self.X, 1 + len(self.X) // 512))
+        return self.from_products(np.hstack(products), np.einsum("ij,ij->i", X, X))
 
     @property
     def n_parameters(self) -> int:
@@ -51,8 +57,10 @@ class KernelModel:
 
 @shared
 def median_squared_distance(samples: Samples) -> float:
-    norms = np.diag(samples.gram())
-    return max(float(np.median((norms[:, None] + norms - 2 * samples.gram())[np.triu_indices(len(norms), 1)])), 1e-12)
+    """Among 2,000 of the samples at most."""
+    step = 1 + len(samples) // 2000
+    norms = np.diag(gram := samples.gram()[::step, ::step])
+    return max(float(np.median((norms[:, None] + norms - 2 * gram)[np.triu_indices(len(norms), 1)])), 1e-12)
 
 
 @parameters

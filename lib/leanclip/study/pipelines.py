@@ -5,7 +5,6 @@ from dataclasses import replace
 from leanclip.cohort.data import SITE, Cohort
 from leanclip.cohort.splits import Split, outer_splits
 from leanclip.evaluation.cross_validation import Contender
-from leanclip.features.connectomes import TangentConnectome
 from leanclip.features.recipes import Recipe
 from leanclip.models.estimator import Classifier
 from leanclip.models.pipeline import Pipeline
@@ -34,7 +33,7 @@ def recipe(study: Study, name: str, pearson: bool = False) -> Recipe:
     if spec.union:
         made = Recipe(parts=tuple(recipe(study, part) for part in spec.union))
     elif spec.connectivity == "tangent" and not pearson:
-        made = Recipe(name, tangent=TangentConnectome(spec.shrinkage, order="upper", rescale=True))
+        made = Recipe(name, tangent=spec.shrinkage)
     else:
         made = Recipe(name, standardise=spec.kind == "tables")
     made = replace(made, harmonise=bool(spec.harmonize))
