@@ -1,7 +1,8 @@
-"""One record for each model. To add a model, add its record: nothing else looks at a model's name."""
+"""One record for each model. To add a model, add its record: nothing else acts on a model's name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from sklearn.base import BaseEstimator, is_regressor
@@ -41,7 +42,6 @@ class Record:
     savable: bool = False  # it fits to one of the plain predictors that a model's files can hold
     unused: tuple[str, ...] = ()  # parameters that do not apply to this model
     predicts: tuple[type[Target], ...] = (Groups, Number)
-    colour: str = "#333333"
 
     @property
     def settings(self) -> list[str]:
@@ -49,99 +49,69 @@ class Record:
         return [name for name in schema(kind).model_fields if name not in self.unused]
 
 
-def _transparent(record: Record) -> Record:
-    return replace(record, salience=input_salience, savable=True)
-
-
-def _network(estimator: Classifier, description: str, colour: str, unused: tuple[str, ...] = ()) -> Record:
-    # Early stopping leaves the first weights close to their random start, which would then pass for salience.
-    record = Record(estimator, description, grid=SHAPES, to_decode={"initial_gain": 0.01}, unused=unused, colour=colour)
-    return _transparent(record)
-
-
 PENALTY = {"C": Range(1e-4, 1e4, log=True), "max_iter": Range(1000, 100_000)}
 MARGIN = PENALTY | {"max_iter": Range(10_000, 100_000)}
+GAUSSIAN = MARGIN | {"gamma": Range(0.01, 100.0, log=True)}
 FOREST = {"n_estimators": Range(50, 5000), "max_leaf_nodes": Range(5, 50)}
 LAYERS = {"depth": Range(1, 3), "width": Range(16, 256), "dropout": Range(0.1, 0.6), "l2": Range(1e-4, 0.02, log=True)}
 C_GRID: Grid = {"C": [0.001, 0.01, 0.1, 1, 10]}
 SHAPES: Grid = {"hidden": [(20, 10), (50,), (50, 10), (50, 32, 32), (100, 32), (200, 64, 32)]}
+BOOSTING = {
+    "n_estimators": Range(5, 5000),
+    "max_depth": Range(1, 10),
+    "subsample": Range(0.2, 0.8),
+    "colsample_bytree": Range(0.2, 1.0),
+    "learning_rate": Range(0.01, 1.0, log=True),
+}
+STUMPS = {"n_estimators": Range(20, 2000), "learning_rate": Range(0.1, 0.9)}
+CROSSES = {"layers": Range(0, 2), "width": Range(16, 64), "dropout": Range(0.1, 0.6), "slope": Range(0.1, 0.5)}
+KERNELS: Grid = {**C_GRID, "kernel": ["linear", "poly", "rbf", "sigmoid"], "gamma": [0.001, 0.01, 0.1, 1]}
 QUOTA = ("share", "min_per_cluster")
 PRUNED_BY = "a feed-forward network pruned by {} (Gupta et al.)"
 
+_transparent = partial(Record, salience=input_salience, savable=True)
+# Early stopping leaves the first weights close to their random start, which would then pass for salience.
+_network = partial(_transparent, grid=SHAPES, to_decode={"initial_gain": 0.01})
+
 CATALOGUE: dict[str, Record] = {
     "covariates": Record(
-        Baseline(),
-        "L2-penalised {regression} on the covariates alone",
-        reads="the covariates",
-        search="never",
-        colour="#949494",
+        Baseline(), "L2-penalised {regression} on the covariates alone", reads="the covariates", search="never"
     ),
-    "ridge": _transparent(Record(RidgeClassifier(), "L2-penalised {regression}", ranges=PENALTY, colour="#cc78bc")),
-    "lasso": _transparent(Record(Lasso(), "L1-penalised {regression}", ranges=PENALTY, colour="#56b4e9")),
-    "svm_linear": _transparent(Record(LinearSvm(), "a linear support vector machine", ranges=MARGIN, grid=C_GRID)),
-    "svm_rbf": Record(
-        GaussianSvm(),
-        "a Gaussian-kernel support vector machine",
-        ranges=MARGIN | {"gamma": Range(0.01, 100.0, log=True)},
-    ),
-    "svm": Record(
-        Svm(),
-        "a support vector machine",
-        grid={**C_GRID, "kernel": ["linear", "poly", "rbf", "sigmoid"], "gamma": [0.001, 0.01, 0.1, 1]},
-        search="always",
-    ),
+    "ridge": _transparent(RidgeClassifier(), "L2-penalised {regression}", ranges=PENALTY),
+    "lasso": _transparent(Lasso(), "L1-penalised {regression}", ranges=PENALTY),
+    "svm_linear": _transparent(LinearSvm(), "a linear support vector machine", ranges=MARGIN, grid=C_GRID),
+    "svm_rbf": Record(GaussianSvm(), "a Gaussian-kernel support vector machine", ranges=GAUSSIAN),
+    "svm": Record(Svm(), "a support vector machine", grid=KERNELS, search="always"),
     "naive_bayes": Record(NaiveBayes(), "naive Bayes", predicts=(Groups,)),
     "random_forest": Record(RandomForest(), "a random forest", ranges=FOREST),
     "extra_trees": Record(ExtraTrees(), "extremely randomised trees", ranges=FOREST),
-    "adaboost": Record(
-        AdaBoost(), "AdaBoost", ranges={"n_estimators": Range(20, 2000), "learning_rate": Range(0.1, 0.9)}
-    ),
-    "gradient_boosting": Record(
-        GradientBoosting(),
-        "gradient-boosted trees",
-        ranges={
-            "n_estimators": Range(5, 5000),
-            "max_depth": Range(1, 10),
-            "subsample": Range(0.2, 0.8),
-            "colsample_bytree": Range(0.2, 1.0),
-            "learning_rate": Range(0.01, 1.0, log=True),
-        },
-    ),
+    "adaboost": Record(AdaBoost(), "AdaBoost", ranges=STUMPS),
+    "gradient_boosting": Record(GradientBoosting(), "gradient-boosted trees", ranges=BOOSTING),
     "stack": Record(
         Stack(),
         "a blend of L2-penalised {regression}s, one per feature set, weighted by held-out scores",
         reads="several sets",
         search="never",
         savable=True,
-        colour="#004d40",
     ),
     "cnn": Record(
         Cnn(), "a network of row and column filters (Gupta et al.)", reads="a connectome", grid=SHAPES, savable=True
     ),
-    "dense": _transparent(Record(Dense(), "a dense network (Mellema et al.)", ranges=LAYERS)),
+    "dense": _transparent(Dense(), "a dense network (Mellema et al.)", ranges=LAYERS),
     "lstm": Record(Lstm(), "an LSTM network (Mellema et al.)", ranges=LAYERS, savable=True),
-    "brainnetcnn": Record(
-        BrainNet(),
-        "BrainNetCNN (Kawahara et al.)",
-        reads="a connectome",
-        ranges={"layers": Range(0, 2), "width": Range(16, 64), "dropout": Range(0.1, 0.6), "slope": Range(0.1, 0.5)},
-        savable=True,
-    ),
-    "ffn": _network(FeedForwardClassifier(), "a feed-forward network (Gupta et al.)", "#0173b2"),
-    "lean": _network(LeanClassifier(clip=False), PRUNED_BY.format("LEAN"), "#de8f05", QUOTA),
-    "lean_clip": _network(LeanClassifier(), PRUNED_BY.format("LEAN and CLIP"), "#d55e00"),
+    "brainnetcnn": Record(BrainNet(), "BrainNetCNN (Kawahara et al.)", "a connectome", ranges=CROSSES, savable=True),
+    "ffn": _network(FeedForwardClassifier(), "a feed-forward network (Gupta et al.)"),
+    "lean": _network(LeanClassifier(clip=False), PRUNED_BY.format("LEAN"), unused=QUOTA),
+    "lean_clip": _network(LeanClassifier(), PRUNED_BY.format("LEAN and CLIP")),
     "lean_clip_inputs": _network(
-        LeanClassifier(prune_hidden=False), PRUNED_BY.format("LEAN and CLIP in its inputs only"), "#fbafe4"
+        LeanClassifier(prune_hidden=False), PRUNED_BY.format("LEAN and CLIP in its inputs only")
     ),
-    "recursive": _network(Recursive(clip=False), PRUNED_BY.format("recursive elimination"), "#ca9161", QUOTA),
+    "recursive": _network(Recursive(clip=False), PRUNED_BY.format("recursive elimination"), unused=QUOTA),
     "distilled": _transparent(
-        Record(
-            DistilledClassifier(),
-            "a sparse linear model distilled from {regression} in tangent space",
-            reads="Pearson edges",
-            search="never",
-            colour="#029e73",
-        )
+        DistilledClassifier(),
+        "a sparse linear model distilled from {regression} in tangent space",
+        reads="Pearson edges",
+        search="never",
     ),
 }
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from leanclip import TangentConnectome, load_study
-from leanclip.connectome import to_edges
+from leanclip.connectome import to_edges, to_matrices
 from leanclip.execution.sharing import sharing
 from leanclip.features import tangent
 from leanclip.features.transforms import inputs_of
@@ -77,3 +77,18 @@ def test_a_union_balances_its_parts_and_projects_once(study, monkeypatch):
     np.testing.assert_array_equal(both[:, :66], alone)
     np.testing.assert_allclose(both[:, 66:].var(axis=0).mean(), alone.var(axis=0).mean(), rtol=1e-4)
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize("shrinkage", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("kind", ["one signal", "few volumes", "not a correlation matrix"])
+def test_the_logarithm_holds_for_any_spectrum(shrinkage, kind):
+    rng = np.random.default_rng(0)
+    matrix = {
+        "one signal": np.corrcoef(rng.standard_normal((80, 200)) + 4 * rng.standard_normal(200)),
+        "few volumes": np.corrcoef(rng.standard_normal((80, 5))),
+        "not a correlation matrix": to_matrices(rng.uniform(-1, 1, 3160)),
+    }[kind]
+    values, vectors = np.linalg.eigh((1 - shrinkage) * matrix + shrinkage * np.eye(80))
+    found = tangent.project(to_edges(matrix)[None].astype("f4"), np.eye(80, dtype="f4"), shrinkage)
+    exact = to_edges(vectors * np.log(values.clip(1e-3)) @ vectors.T)
+    np.testing.assert_allclose(found[0], exact, atol=5e-6 / shrinkage)  # float32, times the condition number

@@ -53,7 +53,7 @@ def fit_whitening(edges: np.ndarray, shrinkage: float) -> np.ndarray:
         return np.sum([_log(_shrunk(scan, shrinkage), shrinkage) for scan in edges[start : start + CHUNK]], axis=0)
 
     with parallel.limit():
-        mean = np.sum(parallel.threaded(total, range(0, len(edges), CHUNK)), axis=0, dtype=np.float64) / len(edges)
+        mean = np.array(parallel.threaded(total, range(0, len(edges), CHUNK))).sum(axis=0, dtype=float) / len(edges)
         return of_eigenvalues(mean, lambda values: np.exp(-values / 2)).astype(np.float32)
 
 

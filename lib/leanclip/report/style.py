@@ -9,11 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import Collection
 from matplotlib.figure import Figure
 
-from leanclip.catalogue import CATALOGUE
 from leanclip.saved.results import Results
 
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind").as_hex()
 INK = "#333333"
+MODEL_COLOURS = {
+    "covariates": GREY, "ridge": PURPLE, "lasso": SKY, "stack": "#004d40", "distilled": GREEN,
+    "ffn": BLUE, "lean": ORANGE, "lean_clip": RED, "lean_clip_inputs": PINK, "recursive": BROWN,
+}  # fmt: skip
 HIGHER, LOWER = RED, BLUE  # in patients
 WIDTHS = (3.5, 5.5, 7.0)  # inches: one, one and a half, and two of a journal's columns
 PAGE_HEIGHT = 9.0
@@ -26,7 +29,7 @@ VECTOR = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "leanclip"
 def colour(model: str) -> str:
     if model.endswith("random edges"):
         return GREY
-    return CATALOGUE[model].colour if model in CATALOGUE else INK
+    return MODEL_COLOURS.get(model, INK)
 
 
 def theme(context: str = "notebook") -> Any:
