@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from leanclip.models.boosting import AdaBoost
 from leanclip.models.naive_bayes import NaiveBayes
-from leanclip.models.samples import gram_matrix
+from leanclip.models.samples import gram_matrix, inner_products
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.naive_bayes import GaussianNB
 from support import blobs, solve
@@ -33,7 +33,9 @@ def test_constant_features_and_a_perfect_one_give_finite_decisions(model):
     np.testing.assert_array_equal(np.sign(solve(model, X, y).decision(X)), 2 * y - 1)
 
 
-def test_many_samples_far_from_zero_keep_their_distances():
-    X = blobs(3001, 21)[0] + np.float32(1000)
-    gram = gram_matrix(X)
-    np.testing.assert_allclose(gram[0, 0] + np.diag(gram) - 2 * gram[0], ((X - X[0]) ** 2).sum(axis=1), atol=1e-4)
+@pytest.mark.parametrize(("n", "error"), [(600, 1e-12), (3001, 1e-5)])
+def test_inner_products_cross_their_strips(n, error):
+    X = blobs(n, 9)[0]
+    exact = X.astype(float) @ X.astype(float).T
+    assert np.abs(gram_matrix(X) - exact).max() < error
+    assert np.abs(inner_products(X[:7], X) - exact[:7]).max() < error

@@ -21,7 +21,8 @@ def _filling(step: object) -> list[Filled]:
 
 def gaps_of(step: Transform, cohort: Cohort) -> np.ndarray:
     """(scans, features) True where a step's output stands in for a missing value."""
-    return np.hstack([filled.gaps(cohort) for filled in _filling(step)])
+    found = [filled.gaps(cohort) for filled in _filling(step)]
+    return np.hstack(found) if found[1:] else found[0]
 
 
 def _own_generator(step: Transform, cohort: Cohort, row: np.intp) -> np.random.Generator:

@@ -9,18 +9,29 @@ from leanclip.cohort.target import Target
 from leanclip.execution import parallel
 from leanclip.execution.sharing import shared
 
+MANY = 3000  # samples, past which their products are rounded to float32, which halves the time
+
+
+def inner_products(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """A B^T as float64."""
+    products, dtype = np.empty((len(A), len(B))), np.float32 if len(B) > MANY else np.float64
+    left, mirrored = A.astype(dtype, copy=False), A is B
+
+    def strip(start: int) -> None:
+        columns, first = slice(start, start + 512), start * mirrored
+        products[first:, columns] = block = left[first:] @ B[columns].T
+        if mirrored:
+            products[columns, first:] = block.T
+
+    parallel.threaded(strip, range(0, len(B), 512))
+    return products
+
 
 @shared
 def gram_matrix(X: np.ndarray) -> np.ndarray:
-    """X X^T as float64. For thousands of samples, products of their centred values in float32 halve the time."""
-    if len(X) > 3000:
-        mean = X.mean(axis=0)
-        halves = (X[:, part] - mean[part] for part in (slice(len(mean) // 2), slice(len(mean) // 2, None)))
-        gram = np.add(*parallel.threaded(lambda half: half @ half.T, halves), dtype=np.float64)
-        along = np.einsum("ij,j->i", X, mean, dtype=np.float64) - np.square(mean, dtype=np.float64).sum() / 2
-        gram += along
-        gram += along[:, None]
-        return gram
+    """X X^T as float64, without a float64 copy of X."""
+    if len(X) > MANY:
+        return inner_products(X, X)
 
     def lane(first: int) -> np.ndarray:
         total = np.zeros((len(X), len(X)))

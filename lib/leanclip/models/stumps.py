@@ -44,7 +44,7 @@ def _purest_split(X: np.ndarray, order: np.ndarray, weights: np.ndarray, excess:
 
 @shared
 def _order(X: np.ndarray) -> np.ndarray:
-    return np.array([np.argsort(column).astype(np.min_scalar_type(len(X))) for column in X.T])
+    return np.argsort(np.ascontiguousarray(X.T), axis=1).astype(np.min_scalar_type(len(X)))
 
 
 def boost(X: np.ndarray, upper: np.ndarray, count: int, learning_rate: float) -> Stumps:

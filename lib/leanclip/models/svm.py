@@ -7,13 +7,12 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from leanclip.cohort.target import Groups, Target
-from leanclip.execution import parallel
 from leanclip.execution.sharing import shared
 from leanclip.features.parameters import Steps, parameters
 from leanclip.models.estimator import Classifier, Memory, Solution
 from leanclip.models.predictors import Linear, Predictor
 from leanclip.models.ridge import gram_memory, quietly
-from leanclip.models.samples import Samples, gram_matrix
+from leanclip.models.samples import Samples, gram_matrix, inner_products
 from leanclip.models.tuning import Options
 
 Kernel = Literal["linear", "poly", "rbf", "sigmoid"]
@@ -46,9 +45,7 @@ class KernelModel:
     def decision(self, X: np.ndarray) -> np.ndarray:
         if X is self.X:
             return self.from_products(gram_matrix(X), self.norms)
-        X = X.astype(np.float64)
-        products = parallel.threaded(lambda block: X @ block.T, np.array_split(self.X, 1 + len(self.X) // 512))
-        return self.from_products(np.hstack(products), np.einsum("ij,ij->i", X, X))
+        return self.from_products(inner_products(X, self.X), np.einsum("ij,ij->i", X, X, dtype=np.float64))
 
     @property
     def n_parameters(self) -> int:
