@@ -1,21 +1,17 @@
 """Public cohorts, put where the study files in data/studies look for them."""
 
 import re
-import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-import pooch
 import requests
 
 from leanclip.errors import LeanclipError, Problems, suggest
-from leanclip.files import read_text
+from leanclip.files import checksum, read_text
 from leanclip.io.tables import column, read_table
 
 PCP = "https://s3.amazonaws.com/fcp-indi/data/Projects/ABIDE_Initiative"
@@ -26,7 +22,6 @@ ABIDE_ATLASES = {
     "aal": "dparsf/filt_global",
     "cc400": "cpac/filt_global",
 }
-T = TypeVar("T")
 
 
 def registry() -> dict[str, tuple[str, str]]:
@@ -35,48 +30,42 @@ def registry() -> dict[str, tuple[str, str]]:
     return {name: (sha256, url) for name, sha256, url in map(str.split, lines)}
 
 
-def _address(url: str, mirror: str | None) -> str:
-    return f"{mirror.rstrip('/')}/{url.removeprefix('https://')}" if mirror else url
-
-
-def _resuming(part: Path) -> Callable[[str, str, object], None]:
-    """A downloader for pooch that continues from `part`, where pooch's own would start again."""
-
-    def download(url: str, target: str, _: object) -> None:
-        headers = {"Range": f"bytes={part.stat().st_size}-"} if part.exists() else {}
+def _download(url: str, path: Path) -> None:
+    """Continues from what an earlier attempt left, which pooch cannot."""
+    part = path.with_name(f"{path.name}.part")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    headers = {"Range": f"bytes={part.stat().st_size}-"} if part.exists() else {}
+    try:
         with requests.get(url, headers=headers | {"Accept-Encoding": "identity"}, stream=True, timeout=60) as reply:
             if reply.status_code != 416:  # 416: nothing is left to send
                 reply.raise_for_status()
                 with part.open("ab" if reply.status_code == 206 else "wb") as file:
                     file.writelines(reply.iter_content(1 << 14))
-        shutil.move(part, target)
-
-    return download
-
-
-@contextmanager
-def _network() -> Iterator[None]:
-    try:
-        yield
     except requests.RequestException as error:
-        where = f" of {error.request.url}" if error.request else ""
         cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-        raise LeanclipError(f"The download{where} stopped ({cause}). Run the command again to resume.") from None
+        raise LeanclipError(f"The download of {url} stopped ({cause}). Run the command again to resume.") from None
+    part.replace(path)
 
 
-def _retrieve(name: str, data: Path, mirror: str | None) -> Path:
-    (sha256, url), path = registry()[name], data / name
-    try:
-        with _network():
-            downloader = _resuming(path.with_name(f"{path.name}.part"))
-            pooch.retrieve(_address(url, mirror), sha256, path.name, path.parent, downloader=downloader)
-    except LeanclipError:
-        raise
-    except ValueError:
-        raise LeanclipError(
-            f"{name} arrived with the wrong checksum and was discarded. Run the command again."
-        ) from None
-    return path
+def _fetch(url: str, path: Path, mirror: str | None, check: Callable[[Path], object]) -> None:
+    """A file that fails its `check`, or cannot be read for it, is fetched again, and never kept."""
+
+    def is_sound() -> bool:
+        try:
+            return bool(check(path))
+        except ValueError:
+            return False
+
+    if not is_sound():
+        _download(f"{mirror.rstrip('/')}/{url.removeprefix('https://')}" if mirror else url, path)
+        if not is_sound():
+            path.unlink()
+            raise LeanclipError(f"{path.name} came with the wrong checksum or content, and was discarded. Try again.")
+
+
+def _fetch_listed(name: str, data: Path, mirror: str | None) -> None:
+    sha256, url = registry()[name]
+    _fetch(url, data / name, mirror, lambda path: checksum(path) == sha256)
 
 
 def _chosen(asked: list[str] | None, known: Iterable[str]) -> list[str]:
@@ -90,37 +79,22 @@ def _subjects(path: Path) -> list[str]:
     return [name for name in names if re.fullmatch(r"\w+", name) and name != "no_filename"]
 
 
-def _series(path: Path) -> None:
+def _is_series(path: Path) -> bool:
     text = read_text(path)
-    if not text.startswith("#") or not np.loadtxt(text.splitlines()).size:
-        raise ValueError("no time series")
-
-
-def _retrieve_readable(url: str, path: Path, read: Callable[[Path], T]) -> T:
-    """For a file that has no published checksum: one that `read` refuses is fetched again, and never kept."""
-    with suppress(ValueError):
-        return read(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _network():
-        _resuming(path.with_name(f"{path.name}.part"))(url, str(path), None)
-    try:
-        return read(path)
-    except ValueError:
-        path.unlink()
-        raise LeanclipError(f"{url} sent something else than {path.name}, which was discarded. Try again.") from None
+    return text.startswith("#") and np.loadtxt(text.splitlines()).size > 0
 
 
 def fetch_abide(data: Path, atlases: list[str] | None = None, mirror: str | None = None) -> None:
     """Label images and FreeSurfer tables, checked by SHA-256; phenotypes and time series, laid out as by nilearn."""
-    chosen, base, folder = _chosen(atlases, ABIDE_ATLASES), _address(PCP, mirror), data / "ABIDE_pcp"
+    chosen, folder, problems = _chosen(atlases, ABIDE_ATLASES), data / "ABIDE_pcp", Problems()
     for name in registry():
         if name.startswith("ABIDE_pcp/"):
-            _retrieve(name, data, mirror)
-    subjects, problems = _retrieve_readable(f"{base}/{PHENOTYPES}", folder / PHENOTYPES, _subjects), Problems()
-    for atlas, subject in product(chosen, subjects):
+            _fetch_listed(name, data, mirror)
+    _fetch(f"{PCP}/{PHENOTYPES}", folder / PHENOTYPES, mirror, _subjects)
+    for atlas, subject in product(chosen, _subjects(folder / PHENOTYPES)):
         pipeline, name = ABIDE_ATLASES[atlas], f"{subject}_rois_{atlas}.1D"
         with problems.collect():
-            _retrieve_readable(f"{base}/Outputs/{pipeline}/rois_{atlas}/{name}", folder / pipeline / name, _series)
+            _fetch(f"{PCP}/Outputs/{pipeline}/rois_{atlas}/{name}", folder / pipeline / name, mirror, _is_series)
         if len(problems) == 5:  # one bad file need not hold up the others, but this is the connection
             break
     problems.raise_any()
@@ -132,9 +106,10 @@ def fetch_impac(data: Path, atlases: list[str] | None = None, mirror: str | None
     chosen = _chosen(atlases, archives)
     for name in registry():
         if name.startswith("impac/") and name.endswith(".csv"):
-            _retrieve(name, data, mirror)
+            _fetch_listed(name, data, mirror)
     for atlas in chosen:
-        path = _retrieve(archives[atlas], data, mirror)
+        _fetch_listed(archives[atlas], data, mirror)
+        path = data / archives[atlas]
         if not (done := path.with_name(f".{atlas}.unpacked")).exists() or not (path.parent / atlas).exists():
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(path.parent)
