@@ -48,13 +48,10 @@ def to_matrices(edges: np.ndarray, diagonal: float = 1.0) -> np.ndarray:
     return np.take(padded, edge_index(count_regions(edges.shape[-1])), axis=-1)
 
 
-def vector_positions(length: int, order: Order, diagonal: bool = False) -> np.ndarray:
-    """(edges,) where each edge stands in a vector that lists a triangle row by row, with or without the diagonal."""
-    n_regions = count_regions(length) - diagonal
-    listed = np.triu_indices(n_regions, 1 - diagonal) if order == "upper" else np.tril_indices(n_regions, diagonal - 1)
-    positions = np.zeros((n_regions, n_regions), int)
-    positions[listed] = positions[listed[::-1]] = np.arange(length)
-    return to_edges(positions)
+def vector_positions(length: int, order: Order) -> np.ndarray:
+    """(edges,) where each edge stands in a vector that lists a triangle row by row."""
+    first, second = edge_ends(count_regions(length))
+    return np.arange(length) if order == "upper" else second * (second - 1) // 2 + first
 
 
 def unit_columns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

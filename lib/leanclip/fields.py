@@ -15,11 +15,9 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=0)]
 
 
-class Strict(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-
-class Section(Strict):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: object) -> object:

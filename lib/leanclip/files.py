@@ -6,15 +6,18 @@ import json
 import os
 import tempfile
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile
+
+import numpy as np
 
 from leanclip.errors import LeanclipError
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
 
 CACHE_PARTS = ("scans", "demo", "numba")
@@ -78,12 +81,8 @@ def json_bytes(content: object) -> bytes:
     return json.dumps(content, indent=1, default=lambda value: value.tolist()).encode()
 
 
-def npz_bytes(arrays: "dict[str, Any]") -> bytes:
+def npz_bytes(arrays: Mapping[str, object]) -> bytes:
     """As numpy.savez, which can refuse to pickle only from NumPy 2.2."""
-    from zipfile import ZipFile
-
-    import numpy as np
-
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as archive:
         for name, array in arrays.items():
@@ -92,12 +91,8 @@ def npz_bytes(arrays: "dict[str, Any]") -> bytes:
     return buffer.getvalue()
 
 
-def read_npz(path: Path) -> "dict[str, np.ndarray] | None":
+def read_npz(path: Path) -> dict[str, np.ndarray] | None:
     """None if the file is absent or damaged."""
-    from zipfile import ZipFile
-
-    import numpy as np
-
     try:
         data = path.read_bytes()
         with ZipFile(io.BytesIO(data)) as archive:

@@ -48,6 +48,15 @@ def test_signals_are_extracted_cleaned_cached_and_predicted(small, folder, image
     assert alone["probability"][0] == model.predict(path).table["probability"][0]
 
 
+def test_an_atlas_whose_background_is_nan(folder, images):
+    labels, found = nibabel.load(folder / "atlas.nii.gz").get_fdata(), []
+    for background in (0, np.nan):
+        labels[0, 0, 0] = background
+        nibabel.save(nibabel.Nifti1Image(labels, AFFINE), folder / "atlas.nii.gz")
+        found.append(read(images(regions="atlas.nii.gz")).sources["edges"].values)
+    np.testing.assert_array_equal(*found)
+
+
 def test_power_spheres(tmp_path):
     affine = np.array([[4.0, 0, 0, -80], [0, 4, 0, -110], [0, 0, 4, -20], [0, 0, 0, 1]])
     volume = np.random.default_rng(0).standard_normal((41, 48, 27, 12)).astype("f4")

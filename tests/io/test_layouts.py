@@ -221,6 +221,26 @@ def test_edges_are_placed_by_their_labels(load):
     np.testing.assert_allclose(source.values, to_edges(R[np.ix_(np.argsort(IDS), order, order)]), atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ([*BY_NAME[:-1], "mean_fd"], "name no pair, or repeat one: mean_fd"),
+        ([*BY_NAME[:-1], "areaA--areaB"], "repeat one: areaB--areaA, areaA--areaB"),
+        ([*BY_NUMBER[:-1], "r6_r8"], "none is for 0 and 8"),
+        ([*(f"edge_{label}" for label in BY_NUMBER[:-1]), ""], "name no pair"),
+    ],
+)
+def test_edges_that_are_labelled_in_part_never_fall_back_to_their_order(load, columns, cause):
+    with pytest.raises(LeanclipError, match=cause):
+        load("edges", "all.csv", lambda p: table(p, IDS, columns), **UP)
+
+
+@pytest.mark.parametrize("form", ["edge_{i}", "V{i}", "cc200_{i}", "net{net}_edge{i}", "{i}.0", "fc-{net}-mean-{i}"])
+def test_labels_that_only_count_the_edges_leave_them_to_the_order(load, form):
+    columns = [form.format(i=i, net=1 + i // 7) for i in range(1, 29)]
+    assert_true(load("edges", "all.csv", lambda p: table(p, IDS, columns), **UP))
+
+
 def test_names_that_hold_numbers_stay_whole(load):
     columns = [f"{NAMES[a]}_{a}--{NAMES[b]}_{b}" for a, b in zip(*UPPER, strict=True)]
     assert load("edges", "all.csv", lambda p: table(p, IDS, columns), values="r").sources["f"].names[1] == "areaB_1"

@@ -80,9 +80,9 @@ def test_an_id_matches_whole(tmp_path, pattern):
     for name in ("sub-1", "sub-10", "sub-100", "sub-1b", "sub-1_b"):
         (tmp_path / f"{name}_rest.txt").touch()
     table = pd.DataFrame({"id": ["sub-1", "sub-10", "sub-1_b"]})
-    files, strays = Pattern(tmp_path, pattern).match(table)
-    assert files == [("sub-1_rest.txt",), ("sub-10_rest.txt",), ("sub-1_b_rest.txt",)]
-    assert strays == ["sub-100_rest.txt", "sub-1b_rest.txt"]
+    found = Pattern(tmp_path, pattern).match(table)
+    assert found.by_row == [("sub-1_rest.txt",), ("sub-10_rest.txt",), ("sub-1_b_rest.txt",)]
+    assert found.strays == ["sub-100_rest.txt", "sub-1b_rest.txt"]
 
 
 @given(st.sets(st.text("01ab", min_size=1, max_size=4), min_size=1, max_size=8))
@@ -90,7 +90,7 @@ def test_each_id_gets_its_own_file_and_no_other(tmp_path_factory, ids):
     folder = tmp_path_factory.mktemp("ids")
     for name in ids:
         (folder / f"s{name}-x.txt").touch()
-    files, _ = Pattern(folder, "s{id}*").match(pd.DataFrame({"id": sorted(ids)}))
+    files = Pattern(folder, "s{id}*").match(pd.DataFrame({"id": sorted(ids)})).by_row
     assert files == [(f"s{name}-x.txt",) for name in sorted(ids)]
 
 
@@ -98,12 +98,12 @@ def test_ids_are_text_and_may_lack_leading_zeros(tmp_path):
     (tmp_path / "t.csv").write_text("id,dx\n18281983803382534746,1\n18281983803382534747,0\n10001,0\n")
     for name in ("18281983803382534746", "18281983803382534747", "0010001"):
         (tmp_path / f"rest{name}.1D").touch()
-    files, strays = Pattern(tmp_path, "rest{id}.1D").match(tables.read_table(tmp_path / "t.csv", "id"))
-    assert [names[0][4:-3] for names in files] == [
+    found = Pattern(tmp_path, "rest{id}.1D").match(tables.read_table(tmp_path / "t.csv", "id"))
+    assert [names[0][4:-3] for names in found.by_row] == [
         "18281983803382534746",
         "18281983803382534747",
         "0010001",
-    ] and not strays
+    ] and not found.strays
 
 
 def cut(path, share):

@@ -126,6 +126,14 @@ def test_the_advice_on_families_works(small, cohort_of):
     assert len(set(cohort.groups)) == 59
 
 
+def test_families_and_so_the_folds_do_not_depend_on_the_order_of_the_rows(small, cohort_of):
+    table = small.participants.assign(x=np.arange(60) // 3)
+    table = pd.concat([table, table[:4].assign(participant_id="")])  # rows without an id join nobody
+    cohort = cohort_of(table, family="x")
+    assert_same(cohort_of(table[::-1], family="x"), cohort)
+    assert len(set(cohort.groups)) == 20
+
+
 def test_an_open_quotation_mark_swallows_no_rows(tmp_path):
     (tmp_path / "t.csv").write_text('id,note\n1,"\n2,\n3,"\n4,\n')
     with pytest.raises(LeanclipError, match="line 2: a quotation mark"):

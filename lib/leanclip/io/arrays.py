@@ -1,6 +1,7 @@
-"""Numbers as a file holds them, with all that the file says about them."""
+"""Scans before they are connectomes: whose they are, and their numbers with all that the file says about them."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -20,4 +21,15 @@ class Array:
     scale: str = ""
     xyz: np.ndarray | None = None
     regressors: int = 0  # how many were regressed out of a time series
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A feature set's scans by name, matched to the rows of the participants table."""
+
+    items: dict[str, Path | Array]
+    by_row: list[tuple[str, ...]]
+    strays: list[str]  # those of no row
+    wild: dict[str, str] = field(default_factory=dict)  # what a pattern's wildcards stood for
     notes: tuple[str, ...] = ()

@@ -10,7 +10,8 @@ import pandas as pd
 from leanclip.errors import LeanclipError, some
 from leanclip.files import read_text
 from leanclip.io import tables, workbooks
-from leanclip.io.tables import NUMBER, Rows
+from leanclip.io.sheets import Rows, read_rows
+from leanclip.io.tables import NUMBER
 
 XYZ = ["x", "y", "z"]
 # Headers, best first. One of these holds the regions' numbers if all its values are whole numbers, and else names.
@@ -66,6 +67,14 @@ def _count_numbers(cells: list[str]) -> int:
     return len(list(takewhile(NUMBER.fullmatch, cells)))
 
 
+def _list_of_names(rows: Rows, cells: list[list[str]], path: Path) -> list[str]:
+    """In plain text a name is its whole line, since it may hold commas."""
+    if len(rows) != len(cells) or path.suffix.casefold() in (*workbooks.SUFFIXES, ".csv", ".tsv"):
+        return [" ".join(row) for row in cells]
+    lines = re.split(r"\r\n|\r|\n", read_text(path))
+    return [" ".join(lines[line - 1].split()).strip('"') for line, _ in rows]
+
+
 def _from_positions(rows: Rows, path: Path) -> pd.DataFrame:
     """A file without a header goes by how many numbers stand before the name, and how many after it."""
     cells = [[cell for cell in row if cell] for _, row in rows]
@@ -76,32 +85,24 @@ def _from_positions(rows: Rows, path: Path) -> pd.DataFrame:
     before = min(map(_count_numbers, cells))
     after = min(_count_numbers(row[before:][::-1]) for row in cells)
     after = 0 if after == 1 and len({tuple(row[before:-1]) for row in cells}) < len(cells) else after  # as in Area 4
-    first, last = ([row[part] for row in cells] for part in (slice(before), slice(-after, None)))
-    names = [" ".join(row[before : len(row) - after]) for row in cells]
-    numbered = after == 1 and len({row[0] for row in last if row[0].isdigit()}) == len(cells)
-    if before == 0 and after != 3 and not numbered and 2 * sum(map(bool, map(_count_numbers, cells))) < len(cells):
-        if len(rows) == len(cells) and path.suffix.casefold() not in (*workbooks.SUFFIXES, ".csv", ".tsv"):
-            lines = re.split(r"\r\n|\r|\n", read_text(path))  # a name may hold commas
-            return pd.DataFrame({"name": [" ".join(lines[line - 1].split()).strip('"') for line, _ in rows]})
-        return pd.DataFrame({"name": [" ".join(row) for row in cells]})
-    regions = pd.DataFrame({"name": names})
+    numbered = after == 1 and len({row[-1] for row in cells if row[-1].isdigit()}) == len(cells)
+    regions = pd.DataFrame({"name": [" ".join(row[before : len(row) - after]) for row in cells]})
     if before == 3 or (path.suffix.casefold() == ".node" and before >= 3):
-        regions[XYZ] = [[float(tables.token(cell)) for cell in row[:3]] for row in first]
-        regions["name"] = regions["name"].replace("-", "")  # BrainNet Viewer's mark for no name
-    elif (before == 0 and (after == 3 or numbered)) or (
-        before in (1, 7) and all(names)
-    ):  # 7: ITK-SNAP's colours come first
-        if before:
-            regions["label"] = [row[0] for row in first]
-        if numbered:  # AAL has a second number, which is the one in its image
-            regions["alias" if before else "label"] = [row[0] for row in last]
-        if after == 3 and not all(cell.isdigit() for row in last for cell in row):  # which could be a colour
-            regions[XYZ] = [[float(tables.token(cell)) for cell in row] for row in last]
-    else:
+        regions[XYZ] = [[float(tables.token(cell)) for cell in row[:3]] for row in cells]
+        return regions.replace({"name": {"-": ""}})  # BrainNet Viewer's mark for no name
+    if before in (1, 7) and all(regions["name"]):  # 7: ITK-SNAP's colours come first
+        regions["label"] = [row[0] for row in cells]
+    elif before or (after != 3 and not numbered):
+        if 2 * sum(map(bool, map(_count_numbers, cells))) < len(cells):
+            return pd.DataFrame({"name": _list_of_names(rows, cells, path)})
         raise LeanclipError(
             f"{path.name} has no header that says what its columns are, and is no list of names, of x y z, or of "
             "numbers with names. Add a header with the columns name, or x, y and z, and if you have it label."
         )
+    if numbered:  # AAL has a second number, which is the one in its image
+        regions["alias" if before else "label"] = [row[-1] for row in cells]
+    if after == 3 and not all(cell.isdigit() for row in cells for cell in row[-3:]):  # which could be a colour
+        regions[XYZ] = [[float(tables.token(cell)) for cell in row[-3:]] for row in cells]
     return regions
 
 
@@ -114,7 +115,7 @@ def _is_header(cells: list[str], path: Path) -> bool:
 def read_atlas_table(path: Path) -> pd.DataFrame:
     if path.suffix.casefold() == ".json":
         raise LeanclipError(f"{path.name} is JSON, which is not read as an atlas. Save one name on each line.")
-    book = tables.read_rows(path)
+    book = read_rows(path)
     if len(book) > 1:
         raise LeanclipError(f"{path.name} has the sheets {some(book)}. Save the atlas's sheet alone.")
     rows = next(iter(book.values()))

@@ -12,8 +12,8 @@ from leanclip.files import read_text
 from leanclip.io import containers, workbooks
 from leanclip.io.arrays import VARIABLES, Array
 from leanclip.io.limits import MAX_SCANS, check_expansion
+from leanclip.io.numeric_text import read_numbers
 from leanclip.io.options import Reading
-from leanclip.io.text import read_numbers
 
 CONN_NUISANCE = re.compile(r"gr[ae]y matter|white matter|csf|realignment|scrubbing|effect of .*|q[ac]_.*", re.I)
 
@@ -23,14 +23,12 @@ def _cifti(path: Path) -> Array:
     from nibabel.cifti2 import Cifti2Image, ParcelsAxis, SeriesAxis
 
     with containers.refusing_damage(path):
-        image = nibabel.load(path)
-        if not isinstance(image, Cifti2Image):
-            raise LeanclipError(f"{path.name} is a NIfTI image. Give it as images:, with regions:.")
-        axes = [image.header.get_axis(i) for i in range(len(image.shape))]
-        if len(axes) != 2 or not isinstance(axes[0], SeriesAxis | ParcelsAxis) or not isinstance(axes[1], ParcelsAxis):
+        image: Any = nibabel.load(path)
+        axes = [image.header.get_axis(i) for i in range(len(image.shape))] if isinstance(image, Cifti2Image) else []
+        if list(map(type, axes)) not in ([SeriesAxis, ParcelsAxis], [ParcelsAxis, ParcelsAxis]):
             raise LeanclipError(
-                f"{path.name} is a CIFTI file that is not read: only .ptseries.nii and .pconn.nii are. "
-                "Parcellate a dense one with wb_command -cifti-parcellate."
+                f"{path.name} is no parcellated CIFTI file (.ptseries.nii, .pconn.nii). Give a NIfTI image as images:, "
+                "with regions:, and parcellate a dense CIFTI file with wb_command -cifti-parcellate."
             )
         check_expansion(path, 8 * np.prod(image.shape, dtype=float))
         index = tuple(map(str, axes[0].name)) if isinstance(axes[0], ParcelsAxis) else ()
@@ -65,7 +63,7 @@ def _conn_series(name: str, held: dict[str, Any]) -> Array:
     if len(weights := held.get("conditionweights", ())):
         values[np.asarray(weights[0] if np.ndim(weights[0]) else weights) <= 0] = np.nan
     others = [label for i, label in enumerate(names) if i not in kept]
-    notes = (f"CONN's signals that are no single region are left out: {some(others)}",) * bool(others)
+    notes = (f"CONN's signals that are no single region are left out: {some(others)}",) if others else ()
     return replace(_conn_regions(name, values, held, kept), notes=notes)
 
 

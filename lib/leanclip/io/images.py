@@ -47,9 +47,9 @@ def _cleaned(array: Array, image: Path, wanted: tuple[str, ...]) -> Array:
     unsteady = _columns(table, ("non_steady_state*",)).any(axis=1)
     kept = ~unsteady & ~censored(values)
     values[~kept] = np.nan
-    notes = ("The volumes that fMRIPrep marks as not in a steady state are censored",) * bool(unsteady.any())
+    notes = ["The volumes that fMRIPrep marks as not in a steady state are censored"] if unsteady.any() else []
     if not wanted or not kept.any():
-        return replace(array, values=values, notes=notes)
+        return replace(array, values=values, notes=tuple(notes))
     confounds = np.column_stack([np.arange(len(values)), _columns(table, wanted)])[kept]
     if confounds.shape[1] + 2 >= kept.sum():
         raise LeanclipError(
@@ -58,8 +58,8 @@ def _cleaned(array: Array, image: Path, wanted: tuple[str, ...]) -> Array:
         )
     usable = np.ix_(kept, np.ptp(values[kept], axis=0) > 0)
     values[usable] = signal.clean(values[usable], detrend=False, standardize=None, confounds=confounds)
-    notes += (f"A linear trend and the confounds {some(wanted)} are regressed out",)
-    return replace(array, values=values, regressors=confounds.shape[1], notes=notes)
+    notes.append(f"A linear trend and the confounds {some(wanted)} are regressed out")
+    return replace(array, values=values, regressors=confounds.shape[1], notes=tuple(notes))
 
 
 def _load(path: Path) -> Any:
@@ -67,7 +67,7 @@ def _load(path: Path) -> Any:
 
     scan: Any = nibabel.load(path)
     if len(scan.shape) != 4:
-        advice = " Give parcellated CIFTI as timeseries: or matrices:." * isinstance(scan, nibabel.Cifti2Image)
+        advice = " Give parcellated CIFTI as timeseries: or matrices:." if isinstance(scan, nibabel.Cifti2Image) else ""
         raise LeanclipError(f"{path.name} has the shape {scan.shape}; expected a 4D image, with time last.{advice}")
     check_expansion(path, 4 * np.prod(scan.shape, dtype=float), SMALL_IMAGE)
     # nilearn gives a sphere's mean the type of the image, which would round it.
@@ -83,8 +83,9 @@ def extract(path: Path, atlas: Path | np.ndarray, how: Reading) -> Array:
     with refusing_damage(path):
         scan = _load(path)
         if isinstance(atlas, Path):
-            labels = np.setdiff1d(image.get_data(atlas), [0]).astype(int)
-            fitted = image.resample_to_img(atlas, scan, interpolation="nearest")
+            labelled = image.math_img("np.nan_to_num(atlas)", atlas=atlas)  # SPM's background is NaN
+            labels = np.setdiff1d(image.get_data(labelled), [0]).astype(int)
+            fitted = image.resample_to_img(labelled, scan, interpolation="nearest")
             inside = np.isin(labels, image.get_data(fitted))
             masker = maskers.NiftiLabelsMasker(fitted, resampling_target=None, standardize=None, reports=False)
         else:

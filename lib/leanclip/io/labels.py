@@ -88,32 +88,10 @@ def aligned(edges: np.ndarray, own: Labels, wanted: Labels, count: int, name: st
     have, want = ({label_key(label): label.lstrip("# ") for label in labels} for labels in (own, wanted))
     absent = [label for key, label in want.items() if have and key not in have]
     extra = [label for key, label in have.items() if want and key not in want]
-    size = f"{name} has {found} regions; {others} {count}."
-    raise LeanclipError(
-        (size if found != count else f"{name} does not name the regions that {others}.")
-        + f" Missing: {some(absent)}." * bool(absent)
-        + f" Unexpected: {some(extra)}." * bool(extra)
-        + " Labels that repeat must be in the same order." * (len(have) < len(own))
-    )
-
-
-@lru_cache(maxsize=4)
-def edge_ends_named(labels: Labels) -> tuple[Labels, np.ndarray] | None:
-    """From labels such as `r3_r7` or `Insula--Putamen`: the regions, and (edges, 2) the ends of each edge.
-
-    None unless the labels name every pair of those regions once.
-    """
-    readings = [[label.split(mark) for label in labels] for mark in ("--", "__", "_to_", " - ", *"~|:/-_. ")]
-    if len({re.sub(r"\d+", "", label) for label in labels}) == 1:  # only their numbers differ
-        readings = [[re.findall(r"\d+", label) for label in labels]]
-    for pairs in readings:
-        if not pairs or any(len(pair) != 2 for pair in pairs):
-            continue
-        regions = list(dict.fromkeys(end for pair in pairs for end in pair))
-        regions.sort(key=lambda region: int(region) if region.isdecimal() else 0)
-        places = {region: place for place, region in enumerate(regions)}
-        ends = np.sort([[places[first], places[second]] for first, second in pairs], axis=1)
-        between = np.count_nonzero(ends[:, 0] != ends[:, 1])
-        if len(np.unique(ends, axis=0)) == len(ends) and 2 * between == len(regions) * (len(regions) - 1):
-            return tuple(regions), ends
-    return None
+    said = [f"{name} has {found} regions; {others} {count}."]
+    if found == count:
+        said = [f"{name} does not name the regions that {others}."]
+    said += [f"{word}: {some(labels)}." for word, labels in (("Missing", absent), ("Unexpected", extra)) if labels]
+    if len(have) < len(own):
+        said.append("Labels that repeat must be in the same order.")
+    raise LeanclipError(" ".join(said))

@@ -11,14 +11,6 @@ MAX_EXPANSION = 100  # how many times its size on disk a file may take in memory
 SMALL_FILE, SMALL_IMAGE = 64e6, 500e6  # bytes
 
 
-def check_regions(count: int, name: str) -> None:
-    if not 3 <= count <= MAX_REGIONS:
-        raise LeanclipError(
-            f"{name} has {count:,} regions; the limits are 3 and {MAX_REGIONS:,}. "
-            "If it holds several atlases, pick one with columns: [first, last]."
-        )
-
-
 def check_limit(name: str, count: float, limit: float, what: str, advice: str = "") -> None:
     if count > limit:
         raise LeanclipError(f"{name} has {count:,.0f} {what}; the limit is {limit:,.0f}. {advice}".strip())

@@ -8,8 +8,8 @@ from leanclip.connectome import count_regions, sum_by_region, to_edges
 from leanclip.errors import LeanclipError, some
 from leanclip.io import file_names
 from leanclip.io.arrays import Array
-from leanclip.io.labels import axis_of, edge_ends_named, label_key
-from leanclip.io.limits import check_regions
+from leanclip.io.edge_labels import named_edges
+from leanclip.io.labels import axis_of, label_key
 from leanclip.io.options import Reading
 from leanclip.io.scans import Scan, is_symmetric, some_regions
 
@@ -19,10 +19,12 @@ MEANINGS = {
     "covariance": "covariances, turned into correlations",
     "as_is": "used as they are",
 }
-CHOICES = (
-    "`values: r` for correlations, `values: z` for Fisher z, `values: covariance`, "
-    "or `values: as_is` for z statistics and anything else"
-)
+CHOICES = {  # each allows values that the ones before it do not
+    "r": "`values: r` for correlations",
+    "z": "`values: z` for Fisher z",
+    "covariance": "`values: covariance`",
+    "as_is": "`values: as_is` for z statistics and anything else",
+}
 LARGEST_Z = 5  # the Fisher z of r = 0.9999
 
 
@@ -40,10 +42,10 @@ def _scale_shown(array: Array, diagonal: np.ndarray) -> tuple[str, str] | None:
 
 def _doubt(edges: np.ndarray, diagonal: np.ndarray, scale: str, shown: tuple[str, str] | None) -> str:
     """What speaks against reading the values as r or z."""
-    if scale not in ("r", "z"):
+    if scale not in ("r", "z") or (shown and shown[0] == scale):
         return ""
     if shown:
-        return f"the values are read as {scale}, but {shown[1]} suggests `values: {shown[0]}`." * (shown[0] != scale)
+        return f"the values are read as {scale}, but {shown[1]} suggests `values: {shown[0]}`."
     varies = (diagonal > 0).all() and np.ptp(diagonal) > diagonal.max() / 100
     if varies and not (edges**2 > 1.001 * to_edges(np.outer(diagonal, diagonal))).any():
         return f"the values are read as {scale}, but the diagonal may hold variances. If so, set `values: covariance`."
@@ -58,15 +60,9 @@ def _rescaled(edges: np.ndarray, diagonal: np.ndarray, scale: str, shown: bool, 
         edges = edges / to_edges(np.outer(spread, spread))
     edges = edges.astype(np.float32)
     peak = np.abs(edges).max(initial=0, where=np.isfinite(edges))
-    if scale == "z" and peak > (20 if shown else LARGEST_Z):
-        raise LeanclipError(
-            f"{name} holds {peak:.3g}, too large for the Fisher z of a correlation. "
-            "Set `values: as_is` for z statistics, or `values: covariance` for covariances."
-        )
-    if scale == "r" and peak > 1.001:
-        raise LeanclipError(f"{name} holds {peak:.3g}, which is no correlation. Set {CHOICES.partition(', ')[2]}.")
-    if scale == "covariance" and peak > 1.001:
-        raise LeanclipError(f"{name} is no covariance matrix: it gives an r of {peak:.3g}. Try `values: as_is`.")
+    if peak > {"r": 1.001, "covariance": 1.001, "z": 20 if shown else LARGEST_Z, "as_is": np.inf}[scale]:
+        others = ", or ".join(list(CHOICES.values())[list(CHOICES).index(scale) + 1 :])
+        raise LeanclipError(f"{name} gives {peak:.3g}, which is impossible if its values are {scale}. Set {others}.")
     return np.tanh(edges) if scale == "z" else np.where(np.isinf(edges), np.nan, edges)
 
 
@@ -77,7 +73,7 @@ def _triangle(matrix: np.ndarray, array: Array) -> np.ndarray:
     if len(halves) > 1:
         raise LeanclipError(
             f"{array.name} is square but not symmetric. Average a directed measure, such as a regression or gPPI, "
-            "with its transpose first." + " If it is a time series, use timeseries:." * (not array.format)
+            "with its transpose first." + ("" if array.format else " If it is a time series, use timeseries:.")
         )
     return halves[0] if halves else to_edges(matrix)
 
@@ -121,7 +117,6 @@ def _ends(vector: np.ndarray, how: Reading) -> tuple[np.ndarray, np.ndarray]:
         raise LeanclipError(
             f"{len(vector):,} values for each scan cannot be the triangle of a matrix. Is a column not an edge?"
         ) from None
-    check_regions(count - bool(how.diagonal), "The vector of edges")
     if how.order is None:
         raise LeanclipError(
             "Nothing shows the order of the edges. Add `order: upper` for NumPy's triu_indices or MATLAB's lower "
@@ -149,8 +144,13 @@ def from_vector(array: Array, how: Reading, assumed: tuple[str, str] | None) -> 
     if sum(length > 1 for length in array.values.shape) != 1:
         raise LeanclipError(f"{array.name} has the shape {array.values.shape}; expected one vector of edges.")
     vector = array.values.ravel()
-    if named := edge_ends_named(array.header if len(array.header) == len(vector) else array.index):
-        labels, (rows, columns), note = named[0], named[1].T, "Each edge's regions come from its label"
+    if named := named_edges(array.header if len(array.header) == len(vector) else array.index):
+        if named.fault:
+            raise LeanclipError(
+                f"The edges' labels name their regions, but {named.fault}. Label each pair of regions once, as in "
+                "Insula--Putamen, or remove the labels and add `order:`."
+            )
+        labels, (rows, columns), note = named.regions, named.ends, "Each edge's regions come from its label"
     else:
         labels, (rows, columns) = (), _ends(vector, how)
         note = f"The edges list the {how.order} triangle row by row, according to the study"

@@ -64,30 +64,23 @@ class Reader:
     atlas: "Path | np.ndarray | None" = None  # for images: a label image, or the spheres' centres
     assumed: tuple[str, str] | None = None  # the orientation or scale of a file that does not say, and what shows it
 
-    def _tables(self, path: Path) -> tuple[Path | None, Path | None]:
-        """The outliers and the confounds that lie beside a scan."""
-        outliers = outliers_file(path) if self.kind in ("timeseries", "images") else None
-        return outliers, confounds_file(path) if self.kind == "images" else None
-
     def _parse(self, item: Path | Array) -> Scan:
         if isinstance(item, Array):
-            return CONVERTERS[self.kind](with_listed_names(item), self.how, self.assumed)
-        array = read_array(item, self.how) if self.atlas is None else extract(item, self.atlas, self.how)
-        if outliers := self._tables(item)[0]:
-            array = without_outliers(array, outliers)
-        return self._parse(array)
+            array = item
+        else:
+            array = read_array(item, self.how) if self.atlas is None else extract(item, self.atlas, self.how)
+            if self.kind in ("timeseries", "images") and (outliers := outliers_file(item)):
+                array = without_outliers(array, outliers)
+        return CONVERTERS[self.kind](with_listed_names(array), self.how, self.assumed)
 
-    def _job(self, item: Path | Array, folder: Path, settings: str) -> _Job | LeanclipError:
+    def _job(self, item: Path | Array, folder: Path, settings: str) -> _Job:
         if isinstance(item, Array):
             return _Job(item, digest(item.values.shape, item.values, item.header, item.index), None)
-        try:
-            sha256 = checksum(item)
-            if self.kind != "timeseries" and item.suffix == ".npy":  # as quick to read as its cache would be
-                return _Job(item, sha256, None)
-            tables = [table and checksum(table) for table in self._tables(item)]
-        except LeanclipError as error:
-            return error
-        return _Job(item, sha256, folder / f"{digest((settings, sha256, item.name, tables))}.scan")
+        sha256 = checksum(item)
+        if self.kind != "timeseries" and item.suffix == ".npy":  # as quick to read as its cache would be
+            return _Job(item, sha256, None)
+        beside = [table and checksum(table) for table in (outliers_file(item), confounds_file(item))]
+        return _Job(item, sha256, folder / f"{digest((settings, sha256, item.name, beside))}.scan")
 
     def _run(self, job: _Job) -> Scan | LeanclipError:
         if job.entry and (scan := _load(job.entry)):
@@ -107,14 +100,14 @@ class Reader:
         """Each scan in turn, or what is wrong with it."""
         atlas = checksum(self.atlas) if isinstance(self.atlas, Path) else self.atlas
         keys = [getattr(self.how, key) for key in Reading.model_fields]
-        settings = digest(code_digest("io/*.py", "connectome.py"), self.kind, keys, self.assumed, atlas)
+        settings = digest(code_digest("io/*.py", "connectome.py", "files.py"), self.kind, keys, self.assumed, atlas)
         folder = cache_folder("scans")
         jobs = parallel.threaded(lambda item: self._job(item, folder, settings), items)
-        new = {i: job for i, job in enumerate(jobs) if isinstance(job, _Job) and job.entry and not job.entry.exists()}
+        new = {i: job for i, job in enumerate(jobs) if job.entry and not job.entry.exists()}
         waiting, size = list(new.values()), 1 if self.kind == "images" else 32
         batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
         to_parse = sum(job.item.stat().st_size for job in waiting if isinstance(job.item, Path))
         with parallel.limit(None if to_parse > PARALLEL_FROM else 1):
             parsed = chain.from_iterable(parallel.spread(Reader._run_batch, self, batches))
             for i, job in enumerate(jobs):
-                yield job if isinstance(job, LeanclipError) else next(parsed) if i in new else self._run(job)
+                yield next(parsed) if i in new else self._run(job)

@@ -6,7 +6,7 @@ import numpy as np
 
 from leanclip.connectome import to_edges
 from leanclip.errors import LeanclipError
-from leanclip.io.limits import check_regions
+from leanclip.io.limits import MAX_REGIONS
 from leanclip.io.options import Reading
 
 
@@ -28,7 +28,11 @@ def some_regions(count: int, how: Reading, name: str) -> slice:
     first, last = how.columns or (1, count)
     if last > count:
         raise LeanclipError(f"{name} has {count} regions, but columns asks for {first} to {last}.")
-    check_regions(last - first + 1, name)
+    if not 3 <= last - first + 1 <= MAX_REGIONS:
+        raise LeanclipError(
+            f"{name} has {last - first + 1:,} regions; the limits are 3 and {MAX_REGIONS:,}. "
+            "If it holds several atlases, pick one with columns: [first, last]."
+        )
     return slice(first - 1, last)
 
 

@@ -11,10 +11,10 @@ from leanclip.io import file_names
 from leanclip.io.arrays import Array
 from leanclip.io.labels import axis_of
 from leanclip.io.limits import MAX_REGIONS
+from leanclip.io.numeric_text import steps_evenly
 from leanclip.io.options import Reading
 from leanclip.io.scans import Scan, is_symmetric, some_regions
 from leanclip.io.tables import column, numbers, read_table
-from leanclip.io.text import steps_evenly
 
 CLOCK = "the first column rises in even steps, and is read as data. If it is the time, add `index: true`."
 

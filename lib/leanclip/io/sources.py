@@ -19,6 +19,9 @@ from leanclip.io.reader import Reader
 from leanclip.io.scans import Scan
 from leanclip.io.series import CLOCK, layout_note
 
+MOST_PROBLEMS = 20  # a whole cohort may share one fault
+SIDEWAYS = ("regions_by_time", "the files, which differ in their columns alone")  # this may refuse, but not decide
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -59,9 +62,10 @@ class _Gathered:
             self.room = np.empty((len(self.items), size), np.float32)
 
     def read(self, reader: Reader, rows: Sequence[int]) -> None:
-        spellings: dict[Labels, Labels] = {}
-        for row, scan in zip(rows, reader.read([self.items[row] for row in rows]), strict=True):
+        for row in rows:
             self.scans.pop(row, None)
+        spellings: dict[Labels, Labels] = {}  # so that scans with the same labels share one copy of them
+        for row, scan in zip(rows, reader.read([self.items[row] for row in rows]), strict=True):
             if isinstance(scan, LeanclipError):
                 self.problems.extend(scan.args)
                 continue
@@ -73,53 +77,30 @@ class _Gathered:
             self.scans[row] = scan
         self.scans = dict(sorted(self.scans.items()))
 
-    def raise_any(self) -> None:
-        """A fault that many scans share is given for the first few."""
-        kinds: dict[str, list[str]] = {}
-        for problem in dict.fromkeys(self.problems):
-            kinds.setdefault(re.sub(r"^\S+( \(row .*?\))?|[\d.]+", "", problem), []).append(problem)
-        lines = []
-        for alike in kinds.values():
-            lines += alike[:5] + [f"{len(alike) - 5} more scans have the same fault."] * (len(alike) > 5)
-        Problems(lines).raise_any()
 
-
-def _orientation(drafts: list[Scan], regions: Regions | None, name: str) -> tuple[str, str]:
-    """For time series whose format and labels leave it open."""
-    rows, columns = (Counter(scan.shape[axis] for scan in drafts) for axis in (0, 1))
+def _shown_by_shapes(scans: list[Scan], regions: Regions | None) -> tuple[str, str] | None:
+    """The orientation that the shapes of these time series point to, and why."""
+    rows, columns = (Counter(scan.shape[axis] for scan in scans) for axis in (0, 1))
     if len(rows) >= 3 and len(columns) == 1:
         return "time_by_regions", "the files, which differ in their rows alone"
     n_rows, n_columns = rows.most_common(1)[0][0], columns.most_common(1)[0][0]
     if regions and (n_rows == regions.count) != (n_columns == regions.count):
         witness = f"the {regions.count} regions of {regions.owner}"
         return "regions_by_time" if n_rows == regions.count else "time_by_regions", witness
-    neither = f" ({regions.owner} has {regions.count})" if regions else ""
-    raise LeanclipError(
-        f"{name} has {drafts[0].shape[0]} rows and {drafts[0].shape[1]} columns, and nothing shows which of them are "
-        f"regions{neither}. Add `orientation: time_by_regions` to its feature set if each row is a time point, "
-        "or `orientation: regions_by_time` if each row is a region."
-    )
+    return SIDEWAYS if len(columns) >= 3 and len(rows) == 1 else None
 
 
-def _check_way_round(found: _Gathered, reader: Reader, regions: Regions | None) -> None:
+def _check_way_round(found: _Gathered, regions: Regions | None) -> None:
     """A file can be saved sideways under a name that says otherwise."""
-    if reader.how.orientation or reader.how.columns:
-        return
     bare = {row: scan for row, scan in found.scans.items() if scan.shape and not scan.labels}
-    heights, widths = ({scan.shape[axis] for scan in bare.values()} for axis in (0, 1))
-    for row, scan in bare.items():
-        count = count_regions(len(scan.edges))
-        if regions and regions.count in scan.shape and regions.count != count:
-            doubt = f"{regions.owner} has {regions.count}"
-        elif len(heights) == 1 and len(widths) > 2 and count == scan.shape[1]:
-            doubt = "the files differ in their columns alone"
-        else:
-            continue
-        other = "regions_by_time" if count == scan.shape[1] else "time_by_regions"
-        raise LeanclipError(
-            f"{found.items[row].name} has {count} regions; {doubt}. "
-            f"If the file is the other way round, add `orientation: {other}`."
-        )
+    if bare and (shown := _shown_by_shapes(list(bare.values()), regions)):
+        for row, scan in bare.items():
+            count, expected = count_regions(len(scan.edges)), scan.shape[1 if shown[0] == "time_by_regions" else 0]
+            if count != expected and not (regions and count == regions.count):
+                raise LeanclipError(
+                    f"{found.items[row].name} has {count} regions, but is the other way round according to "
+                    f"{shown[1]}. If so, add `orientation: {shown[0]}`."
+                )
 
 
 def _settle(found: _Gathered, reader: Reader, regions: Regions | None) -> tuple[str, str] | None:
@@ -128,22 +109,28 @@ def _settle(found: _Gathered, reader: Reader, regions: Regions | None) -> tuple[
     if clocks := [row for row in clocks if regions and found.scans[row].shape[1] == regions.count + 1]:
         reader = replace(reader, how=reader.how.model_copy(update={"index": True}))
         found.read(reader, clocks)
-    drafts = {row: scan for row, scan in found.scans.items() if scan.draft}
-    if not drafts:
-        _check_way_round(found, reader, regions)
+    if not (drafts := {row: scan for row, scan in found.scans.items() if scan.draft}):
+        if not (reader.how.orientation or reader.how.columns):
+            _check_way_round(found, regions)
         return None
-    name = found.items[next(iter(drafts))].name
+    name, shape = found.items[min(drafts)].name, drafts[min(drafts)].shape
     if reader.kind != "timeseries":
-        raise LeanclipError(f"Nothing in {name} shows what its values are. Add to its feature set {CHOICES}.")
+        lines = ", or ".join(CHOICES.values())
+        raise LeanclipError(f"Nothing in {name} shows what its values are. Add to its feature set {lines}.")
     if finished := next((scan for scan in found.scans.values() if not scan.draft), None):
         regions = Regions(count_regions(len(finished.edges)), "the other files")
-    known = _orientation(list(drafts.values()), regions, name)
+    known = _shown_by_shapes(list(drafts.values()), regions)
+    if known is None or known == SIDEWAYS:
+        neither = f" ({regions.owner} has {regions.count})" if regions else ""
+        raise LeanclipError(
+            f"{name} has {shape[0]} rows and {shape[1]} columns, and nothing shows which of them are "
+            f"regions{neither}. Add `orientation: time_by_regions` to its feature set if each row is a time point, "
+            "or `orientation: regions_by_time` if each row is a region."
+        )
+    for row, scan in drafts.items():
+        found.scans[row] = replace(scan, notes=(*scan.notes, layout_note(*known)))
     again = [row for row, scan in drafts.items() if known[0] == "regions_by_time" or not len(scan.edges)]
-    for row in again:
-        del found.scans[row]
     found.read(replace(reader, assumed=known), again)
-    for row in drafts.keys() - set(again):
-        found.scans[row] = replace(drafts[row], notes=(*drafts[row].notes, layout_note(*known)))
     return known
 
 
@@ -191,13 +178,15 @@ def read_connectomes(reader: Reader, items: Sequence[Path | Array], regions: Reg
         known = _settle(found, reader, regions)
         labels = _align(found, regions) if found.scans else ()
         warnings = _unlabelled({items[row].name: scan for row, scan in found.scans.items()})
-    found.raise_any()
+    if len(found.problems) > MOST_PROBLEMS:
+        found.problems[MOST_PROBLEMS:] = [f"{len(found.problems) - MOST_PROBLEMS} more faults are not listed."]
+    found.problems.raise_any()
     scans = [found.scans[row] for row in range(len(items))]
     for doubt in sorted({scan.doubt for scan in scans} - {""}):
         doubted = (item.name for item, scan in zip(items, scans, strict=True) if scan.doubt == doubt)
         warnings.append(f"{some(doubted, 3)}: {doubt}")
     counts = Counter(note for scan in scans for note in scan.notes)
-    notes = [f"{note}{f' ({n} of {len(scans)} scans)' * (n < len(scans))}." for note, n in counts.items()]
+    notes = [f"{note} ({n} of {len(scans)} scans)." if n < len(scans) else f"{note}." for note, n in counts.items()]
     identify = not are_positions(labels) and (len(set(labels)) == len(labels) or axis_of(labels) == "regions")
     notes.append(f"From scan to scan, regions are matched by {'their labels' if identify else 'their order'}.")
     known = known or (reader.assumed if reader.kind == "timeseries" else None)

@@ -3,8 +3,6 @@
 A table's `attrs` hold its `name`, for messages, and `notes` on whatever in the file is not in the table.
 """
 
-import csv
-import io
 import re
 import unicodedata
 from collections import Counter
@@ -15,14 +13,13 @@ import numpy as np
 import pandas as pd
 
 from leanclip.errors import LeanclipError, some, suggest
-from leanclip.files import read_text
 from leanclip.io import workbooks
+from leanclip.io.sheets import Rows, read_rows
 
 ERROR_CELLS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING = frozenset({"", "n/a", "na", "nan", "null", "<na>", ".", "[]", "-999", "-9999", *ERROR_CELLS})
 NUMBER = re.compile(r"[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 ALMOST_A_NUMBER = re.compile(r"[-+−]?\d[\d.,'’\s]*[%a-zA-Z]*")  # with thousands separators, or a unit
-Rows = list[tuple[int, list[str]]]  # line number, cells
 
 
 def token(text: str) -> str:
@@ -43,68 +40,6 @@ def key_function(ids: Iterable[str]) -> Callable[[str], str]:
     """Compare ids without the leading zeros that spreadsheets drop, unless that would merge two of them."""
     distinct = set(ids)
     return without_zeros if len(set(map(without_zeros, distinct))) == len(distinct) else str
-
-
-def separator_of(lines: list[str]) -> str | None:
-    """The first of tab, semicolon, bar and comma that most lines hold. None means runs of spaces."""
-    sample = [re.sub(r'"[^"]*"', "", line).strip(" ") for line in lines[-20:]]
-    for separator in "\t;|,":
-        if 2 * sum(separator in line for line in sample) > len(sample):
-            decimal = separator == "," and re.fullmatch(r"(\s*-?\d+(,\d+)?(e[-+]?\d+)?(\s+|$)){2,}", sample[-1], re.I)
-            return None if decimal else separator
-    return None
-
-
-def _text_rows(path: Path) -> tuple[Rows, str | None]:
-    text = read_text(path)
-    separator = separator_of([line for line in text.splitlines() if line.strip()])
-    text = text if separator else text.replace("\t", " ")
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator or " ", skipinitialspace=True)
-    rows: Rows = []
-    line = 1
-    try:
-        for cells in reader:
-            for cell in cells if reader.line_num > line else ():
-                breaks = cell.strip().count("\n")
-                if breaks and cell.count(separator or " ") >= breaks * (len(cells) - 1):
-                    raise LeanclipError(
-                        f'{path.name}, line {line}: a quotation mark (") opens a value that swallows the next rows. '
-                        "Close it, or remove it."
-                    )
-            rows.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise LeanclipError(f"{path.name}, line {reader.line_num}: {error}.") from None
-    return rows, separator
-
-
-def _decimal_points(rows: Rows, separator: str | None) -> Rows:
-    """Rewrite 1,5 as 1.5. Whether 1,500 and 1.500 are thousands only the file's other numbers can show; where they
-    may be, they are left in a form that `numbers` refuses."""
-    decimal, thousands = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?"), re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-    if not any("," in cell and decimal.fullmatch(cell) for _, cells in rows for cell in cells):
-        return rows
-    found = set(filter(decimal.fullmatch, (cell for _, cells in rows for cell in cells)))
-    marks = {"," if "," in cell else "." for cell in found if not thousands.fullmatch(cell)}
-    commas = "." not in marks and ("," in marks or separator == ";")
-    written = {cell: cell.replace(",", ".") for cell in found if commas or not thousands.fullmatch(cell)}
-    written |= {cell: f"{cell},0" for cell in found if commas and "." in cell}
-    return [(line, [written.get(cell, cell) for cell in cells]) for line, cells in rows]
-
-
-def read_rows(path: Path) -> dict[str, Rows]:
-    """The rows that hold anything, by sheet. A text file has one sheet, without a name."""
-    if path.suffix.casefold() in workbooks.SUFFIXES:
-        book, separator = {name: list(enumerate(rows, 1)) for name, rows in workbooks.read_sheets(path).items()}, None
-    else:
-        rows, separator = _text_rows(path)
-        book = {"": rows}
-    for name, rows in book.items():
-        filled = [(line, [cell.strip() for cell in cells]) for line, cells in rows if any(map(str.strip, cells))]
-        book[name] = _decimal_points(filled, separator)
-    if not any(book.values()):
-        raise LeanclipError(f"{path.name} is empty.")
-    return {name: rows for name, rows in book.items() if rows}
 
 
 def _describes_columns(table: pd.DataFrame, ids: pd.Series) -> bool:
@@ -143,7 +78,7 @@ def frame(rows: Rows, name: str, needs: str | None) -> pd.DataFrame:
         raise LeanclipError(f"{name} has a header and no rows.")
     table = pd.DataFrame(list(body.values()), list(body), header[:width], dtype=object)
     table = table.loc[:, [bool(word) or any(table.iloc[:, i]) for i, word in enumerate(table.columns)]]
-    notes = [f"{name}: skipped as a title, a comment or the header again: line {some(skipped)}."] * bool(skipped)
+    notes = [f"{name}: skipped as a title, a comment or the header again: line {some(skipped)}."] if skipped else []
     if _describes_columns(table, table.iloc[:, (positions(table, needs or "") or [0])[0]]):
         notes.append(f"{name}: line {table.index[0]} describes the columns, and was skipped.")
         table = table.iloc[1:]
@@ -164,10 +99,10 @@ def stack(parts: Sequence[pd.DataFrame], name: str) -> pd.DataFrame:
         lines = [f"{line} of {part.attrs['name']}" for line in part.index]
         keyed.append(pd.DataFrame(part.to_numpy(), lines, [list(spelling).index(key) for key in keys], dtype=object))
     table = pd.concat(keyed, sort=True).set_axis(list(spelling.values()), axis=1)
-    partial = table.columns[table.isna().any().to_numpy() & (table.columns != "")]
     notes = [note for part in parts for note in part.attrs["notes"]]
     notes.append(f"Stacked {some(part.attrs['name'] for part in parts)}.")
-    notes += [f"Not all of them have the columns {some(partial)}, which are missing there."] * bool(len(partial))
+    if len(partial := table.columns[table.isna().any().to_numpy() & (table.columns != "")]):
+        notes.append(f"Not all of them have the columns {some(partial)}, which are missing there.")
     table = table.where(table.notna(), "")
     table.attrs = {"name": name, "notes": notes}
     return table

@@ -1,5 +1,6 @@
 """The `features` section of a study."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -75,3 +76,8 @@ class FeatureSet(Reading):
     def pattern(self) -> str | InMemory | None:
         """Where a connectome's scans are."""
         return self.timeseries or self.matrices or self.edges or self.images
+
+    @property
+    def placeholders(self) -> list[str]:
+        """The columns in its pattern."""
+        return re.findall(r"(?<!\$)\{([^{}]+)\}", str(self.pattern))

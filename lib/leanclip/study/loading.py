@@ -16,52 +16,37 @@ from leanclip.saved.folder import DICT_STUDY
 from leanclip.study.schema import Study
 
 FITTING = ("models", "primary", "decode", "keep", "clip", "subgroups")
-MAX_DEPTH = 20
 MAX_CHARACTERS = 500_000  # with every alias written out
 
 
 class _Loader(yaml.BaseLoader):
     """Keeps every value as text, so that `no`, `010` and `1e-4` mean what the schema says they mean."""
 
-    def __init__(self, text: str, name: str) -> None:
-        super().__init__(text)
-        self.file, self.depth, self.size = name, 0, 0
-        self.sizes: dict[int, int] = {}  # of the finished nodes; an alias of any other holds itself
+    size = 0
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        is_alias, before = self.check_event(yaml.AliasEvent), self.size
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise LeanclipError(f"{self.file}, line {self.line + 1}: lists or keys nest over {MAX_DEPTH} deep.")
-        node: Any = super().compose_node(parent, index)
-        self.depth -= 1
-        if is_alias:
-            self.size += self.sizes.get(id(node), MAX_CHARACTERS)
-        else:
-            self.size += 5 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
-            self.sizes[id(node)] = self.size - before
-        if self.size > MAX_CHARACTERS:
-            raise LeanclipError(
-                f"{self.file}, line {self.line + 1}: with its aliases (*name) written out, the study is over "
-                f"{MAX_CHARACTERS:,} characters long."
-            )
-        return node
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> object:
+        self.size += 5 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
+        if self.size > MAX_CHARACTERS or node in self.recursive_objects:
+            problem = f"with its aliases (*name) written out, the study is over {MAX_CHARACTERS:,} characters long"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        self.constructed_objects.clear()  # so that an alias is built, and counted, at each use
+        return super().construct_object(node, deep)
 
     def construct_scalar(self, node: Any) -> Any:
         return None if node.style is None and node.value in ("", "~", "null") else node.value
 
-    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Hashable, Any]:
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' appears twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
+            seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 
 def _describe(error: ValidationError) -> list[str]:
     """One line for each key at fault. Of a union's alternatives, the one with a message of ours is the best."""
-    lines: dict[tuple[Any, ...], str] = {}
+    lines: dict[tuple[int | str, ...], str] = {}
     for item in sorted(error.errors(), key=lambda item: item["type"] != "value_error"):
         keys = [part for part in item["loc"] if re.fullmatch(r"[^\[\]]+", str(part)) and part not in ("bool", "Bounds")]
         where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in keys)
@@ -74,13 +59,16 @@ def _describe(error: ValidationError) -> list[str]:
     return list(lines.values())
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> dict[str, object]:
     try:
-        content = _Loader(read_text(path), path.name).get_single_data()
+        loader = _Loader(read_text(path))
+        content = loader.get_single_data()
+    except RecursionError:
+        raise LeanclipError(f"{path.name}, line {loader.line + 1}: lists or keys nest too deep.") from None
     except yaml.YAMLError as error:
         mark, problem = (getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters"))
         raise LeanclipError(
-            f"{path.name}{f', line {mark.line + 1}' if mark else ''}: {problem}. This is not valid YAML: "
+            f"{path.name}{f', line {mark.line + 1}' if mark else ''}: {problem}. In YAML, "
             "indent with spaces, start a comment with #, and quote a path that holds { or *."
         ) from None
     if not isinstance(content, dict):
@@ -99,7 +87,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def load_study(path: str | Path | Mapping[str, Any], inputs_only: bool = False) -> Study:
+def load_study(path: str | Path | Mapping[str, object], inputs_only: bool = False) -> Study:
     """Read and validate a study file, or a dict with the same keys, whose paths start from the working folder.
 
     `inputs_only` leaves out what is to be fitted, for a model that already has been.

@@ -11,8 +11,8 @@ from leanclip.errors import LeanclipError, Problems, some
 from leanclip.files import checksum, digest
 from leanclip.io import tables
 from leanclip.io.tables import column, token
-from leanclip.study.connectomes import Found
 from leanclip.study.feature_keys import FeatureSet
+from leanclip.study.pairing import Found
 from leanclip.study.participant_keys import GivenTable
 from leanclip.study.participants import People
 from leanclip.study.schema import Study
@@ -63,12 +63,8 @@ def _read(study: Study, spec: FeatureSet, source: str, people: People, table: pd
     else:
         rows, visit = find_rows(study, table, ids, people.table, subjects)
         used = [ids.name, *visit]
-        if (rows < 0).all():
-            raise LeanclipError(
-                f"{name} holds none of the subjects: its ids are {some(ids, 2)}, theirs {some(subjects, 2)}. "
-                "Name the participants' column that holds such ids with id:."
-            )
-        notes += [f"{name}: the ids are taken from '{ids.name}'."] * (token(str(ids.name)) != token(key))
+        if token(str(ids.name)) != token(key):
+            notes.append(f"{name}: the ids are taken from '{ids.name}'.")
     if spare := len(table) - len(set(rows) - {-1}):
         notes.append(f"{name}: {spare} rows belong to no row of the participants' table, or repeat another.")
     if "" in table.columns and "" not in used:
@@ -132,11 +128,11 @@ def find_measures(study: Study, name: str, spec: FeatureSet, people: People) -> 
             measures[word] = values
     if not measures:
         raise LeanclipError(f"{some(spec.tables)}: no column of numbers is left.")
-    notes += [f"Columns that repeat another count once: {some(dict.fromkeys(repeated))}."] * bool(repeated)
+    if repeated:
+        notes.append(f"Columns that repeat another count once: {some(dict.fromkeys(repeated))}.")
     values = np.column_stack(list(measures.values())).astype(np.float32)
     sums = [digest(t.frame.to_csv()) if isinstance(t, GivenTable) else checksum(study.file(t)) for t in spec.tables]
     files = pd.DataFrame({"subject": "", "path": list(map(str, spec.tables)), "sha256": sums})
-    lacking = people.rows["subject"][(people.rows["reason"] == "") & ~present]
-    usable = {int(row): [int(row)] for row in np.flatnonzero(present)}
-    excluded = [(subject, "", f"no row in the tables of {name}") for subject in lacking]
+    usable = {row: row for row in np.flatnonzero(present).tolist()}
+    excluded = people.lacking(present, f"no row in the tables of {name}")
     return Found(Source(values, tuple(measures), notes=tuple(notes)), usable, files, excluded)

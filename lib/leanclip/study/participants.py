@@ -1,6 +1,6 @@
 """The participants table: who is in the study, with which label, and why the others are not."""
 
-import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,11 +14,10 @@ from leanclip.io import tables
 from leanclip.io.patterns import Pattern
 from leanclip.io.tables import column, is_missing, token
 from leanclip.study.covariates import Variables
+from leanclip.study.pairing import Exclusion
 from leanclip.study.participant_keys import Bounds
 from leanclip.study.schema import Study
 from leanclip.study.subject_tables import blank_codes, find_rows, open_table, with_ids
-
-PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}]+)\}")
 
 
 @dataclass(frozen=True)
@@ -34,18 +33,15 @@ class People:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
-
-def _patterns(study: Study) -> list[str]:
-    return [spec.pattern for spec in study.features.values() if isinstance(spec.pattern, str)]
-
-
-def _placeholders(study: Study) -> list[str]:
-    return [name for pattern in _patterns(study) for name in PLACEHOLDER.findall(pattern)]
+    def lacking(self, present: Sequence[bool] | np.ndarray, reason: str) -> list[Exclusion]:
+        """The rows that are in the study, but not `present` in a feature set."""
+        lack = (self.rows["reason"] == "") & ~np.asarray(present)
+        return [(subject, "", reason) for subject in self.rows["subject"][lack]]
 
 
 def _visits(study: Study, table: pd.DataFrame, subjects: np.ndarray, in_paths: list[str]) -> np.ndarray:
     """Equal for the rows that point at the same files. A stack has a scan for each row, whatever the row holds."""
-    if any(spec.pattern and not PLACEHOLDER.search(str(spec.pattern)) for spec in study.features.values()):
+    if any(spec.pattern and not spec.placeholders for spec in study.features.values()):
         return np.arange(len(table))
     paths = [map(token, column(table, name, "in a pattern")) for name in in_paths]
     return np.array(["\n".join(key) for key in zip(subjects, *paths, strict=True)], object)
@@ -54,16 +50,14 @@ def _visits(study: Study, table: pd.DataFrame, subjects: np.ndarray, in_paths: l
 def _read(study: Study) -> pd.DataFrame:
     spec = study.participants
     if not spec.table:
-        if not _placeholders(study):
+        if not (patterns := [str(features.pattern) for features in study.features.values() if features.placeholders]):
             raise LeanclipError("Without participants.table, a feature set needs a pattern with {id} and {label}.")
-        return Pattern(*study.locate(_patterns(study)[0])).table()
+        return Pattern(*study.locate(patterns[0])).table()
     table = tables.stack([with_ids(study, source) for source in spec.table], "The participants' tables")
     for source in spec.join:
         other = open_table(study, source, spec.id)
         ids, subjects = (column(each, spec.id, "participants.id") for each in (other, table))
         rows, _ = find_rows(study, other, ids, table, subjects)
-        if (rows < 0).all():
-            raise LeanclipError(f"{other.attrs['name']} holds none of the subjects: its ids are {some(ids, 2)}.")
         joined = pd.DataFrame(np.where(rows[:, None] < 0, "", other.to_numpy()[rows]), table.index, dtype=object)
         attrs = table.attrs | {"notes": table.attrs["notes"] + other.attrs["notes"]}
         table = pd.concat([table, joined.set_axis(f"{Path(source).stem}." + other.columns, axis=1)], axis=1)
@@ -106,12 +100,12 @@ def broken_rule(table: pd.DataFrame, name: str, rule: Bounds | tuple[str, ...]) 
 
 
 def _families(written: pd.Series, reader: Variables, to_split: bool) -> list[str]:
-    """Subjects joined through any chain of family ids. A subject with none is a family of one."""
+    """Subjects joined through any chain of family ids. Each family is named after its first id in the alphabet."""
     from scipy.cluster.hierarchy import DisjointSet
 
     subjects, kept = pd.Series(reader.subjects), set(reader.subjects[reader.kept])
     joined = DisjointSet(subjects)
-    for family, members in subjects.groupby(tables.categories(written).to_numpy()):
+    for family, members in subjects.groupby(np.where(subjects == "", "", tables.categories(written))):
         for member in members if family else ():
             joined.merge(members.iloc[0], member)
         size = len(kept.intersection(members)) if family and to_split else 0
@@ -123,7 +117,8 @@ def _families(written: pd.Series, reader: Variables, to_split: bool) -> list[str
             if size > len(kept) / 2:
                 raise LeanclipError(text)
             reader.warnings.append(text)
-    return [joined[subject] for subject in subjects]
+    names = {joined[first]: first for first in map(min, joined.subsets())}
+    return [names[joined[subject]] for subject in subjects]
 
 
 def _labels(study: Study, table: pd.DataFrame, rows: pd.DataFrame, visits: np.ndarray, needed: bool) -> None:
@@ -202,7 +197,7 @@ def read_people(study: Study, labelled: bool, problems: Problems) -> People:
     spec, table = study.participants, _read(study)
     for name in spec.missing if isinstance(spec.missing, dict) else ():
         column(table, name, "participants.missing")
-    in_paths = [name for name in _placeholders(study) if tables.has_column(table, name)]
+    in_paths = [name for f in study.features.values() for name in f.placeholders if tables.has_column(table, name)]
     blank_codes(table, spec.missing, [spec.id, spec.label, *in_paths])
     subjects = _subjects(table, spec.id, problems)
     visits = _visits(study, table, subjects, in_paths)

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from leanclip.cohort.target import Groups, Number
 from leanclip.errors import LeanclipError, Problems, some, suggest
-from leanclip.fields import OneOrMany, Section, Strict, refuse_unknown
+from leanclip.fields import OneOrMany, Section, refuse_unknown
 from leanclip.study.analysis_keys import Choice, Decode, Evaluation
 from leanclip.study.feature_keys import FeatureSet
 from leanclip.study.model_keys import Model
@@ -23,7 +23,7 @@ def _able(trait: str) -> str:
     return some((name for name, record in CATALOGUE.items() if getattr(record, trait)), 30)
 
 
-class Entry(Strict):
+class Entry(Section):
     """A row of the results: one model on one feature set (`stack`: on several)."""
 
     spec: Model
@@ -119,7 +119,7 @@ class Study(Section):
             specs.append(Model(model="covariates"))
         return [entry for spec in specs for entry in self._entries_of(spec)]
 
-    def choose(self, choice: Choice, key: str, first: bool = False) -> Entry:
+    def choose(self, choice: Choice, key: str) -> Entry:
         entries = self.entries
         named = [entry for entry in entries if entry.name == choice.model]
         if not named:
@@ -129,7 +129,7 @@ class Study(Section):
         found = [entry for entry in named if choice.features in (None, entry.features)]
         if key == "decode" and choice.features is None:
             found = [entry for entry in found if self._has_edges(entry)] or found
-        if len(found) != 1 and not (first and found):
+        if len(found) != 1 and not (key == "primary" and found):
             raise LeanclipError(
                 f"{key}: '{choice.model}' runs on {some(entry.features for entry in named)}. "
                 f"Say which, as in {{model: {choice.model}, features: {named[0].features}}}."
@@ -142,7 +142,7 @@ class Study(Section):
     @property
     def primary_entry(self) -> Entry:
         if self.primary:
-            return self.choose(self.primary, "primary", first=True)
+            return self.choose(self.primary, "primary")
         return next((entry for entry in self.entries if entry.sets), self.entries[0])
 
     @property
@@ -167,11 +167,16 @@ class Study(Section):
             ]
             earlier.append(name)
         for spec in self.models:
-            for name in spec.features:
+            for name in spec.features or self._suitable(spec):
                 if name not in self.features:
                     problems.append(f"{spec.name}: no feature set '{name}'. {suggest(name, self.features)}")
                 elif spec.record.reads != "several sets" and name not in self._suitable(spec):
                     problems.append(f"{spec.name} needs a connectome, and '{name}' is not one.")
+                elif spec.record.reads == "Pearson edges" and self.features[name].values == "as_is":
+                    problems.append(
+                        f"{spec.name} draws time series from correlations, and '{name}' has values: as_is. "
+                        "Give it other features:, or leave it out."
+                    )
             if (Number if people.target else Groups) not in spec.record.predicts:
                 problems.append(f"{spec.name} cannot predict {'a number' if people.target else 'two groups'}.")
             if not self._entries_of(spec):
@@ -197,7 +202,7 @@ class Study(Section):
             problems.append(f"models lists '{name}' on '{sets}' twice. Give one of them another name:.")
         with problems.collect():
             if self.primary:
-                self.choose(self.primary, "primary", first=True)
+                self.choose(self.primary, "primary")
         with problems.collect():
             if self.decode and not self._has_edges(self.choose(self.decode, "decode")):
                 problems.append(f"decode needs one connectome and one of these models: {_able('salience')}.")

@@ -81,18 +81,24 @@ def find_rows(
     rest = table.loc[:, (table.columns != ids.name) & (table.columns != "")]
     distinct = ~pd.DataFrame(rest.to_numpy()).assign(id=own).duplicated().to_numpy()
     distinct &= np.isin(own, [key for key in wanted if key])
-    shared = [name for name in rest.columns if token(name) in set(map(token, people.columns))]
+    theirs = set(map(token, people.columns))
+    shared = [name for name in rest.columns if token(name) in theirs]
     listed = [token(name) for name, rule in study.participants.include.items() if not isinstance(rule, Bounds)]
     chosen = [name for name in shared if token(name) in listed]
     repeated = ids[distinct][_keys(table, own, [])[distinct].duplicated()]
     options = [chosen, *([*chosen, name] for name in shared)] if len(repeated) else [[]]
-    for visit in options:
-        if (keys := _keys(table, own, visit)[distinct]).is_unique:
-            found = keys.get_indexer(_keys(people, wanted, visit))
-            if visit:
-                table.attrs["notes"].append(f"{table.attrs['name']}: rows are matched on {some(['id', *visit])}.")
-            return np.append(np.flatnonzero(distinct), -1)[found], visit
-    raise LeanclipError(
-        f"{table.attrs['name']} has different rows for the same id: {some(repeated.unique())}. Keep one row each, or "
-        "give the participants' table the column that tells them apart, such as the visit."
-    )
+    visit = next((names for names in options if _keys(table, own, names)[distinct].is_unique), None)
+    if visit is None:
+        raise LeanclipError(
+            f"{table.attrs['name']} has different rows for the same id: {some(repeated.unique())}. Keep one row each, "
+            "or give the participants' table the column that tells them apart, such as the visit."
+        )
+    found = _keys(table, own, visit)[distinct].get_indexer(_keys(people, wanted, visit))
+    if (found < 0).all():
+        raise LeanclipError(
+            f"{table.attrs['name']} holds none of the subjects: its ids are {some(ids, 2)}, theirs "
+            f"{some(subjects, 2)}. In a feature set, id: names the participants' column that holds such ids."
+        )
+    if visit:
+        table.attrs["notes"].append(f"{table.attrs['name']}: rows are matched on {some(['id', *visit])}.")
+    return np.append(np.flatnonzero(distinct), -1)[found], visit

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from leanclip.files import read_text
 from leanclip.io.arrays import Array
 from leanclip.io.labels import TIME
 from leanclip.io.options import Reading
-from leanclip.io.tables import separator_of, token
+from leanclip.io.sheets import separator_of
+from leanclip.io.tables import token
 
 Lines = list[tuple[int, str]]  # numbered from 1
 BLANK = {"", "n/a", "na", "#n/a", "null"}
@@ -89,27 +91,22 @@ def _body(lines: Lines, separator: str | None, skip: int, width: int, name: str)
     return np.array(rows, float)
 
 
-def _layout(lines: Lines, name: str) -> tuple[str | None, int, list[bool]]:
-    """From the lower half of the file: the separator, the number of columns, and the leading columns of labels.
-
-    Those are columns of text (True), and any of whole numbers before them (False).
-    """
+def _layout(lines: Lines, name: str) -> tuple[str | None, int, int, int]:
+    """From the lower half of the file: the separator, the number of columns, how many of them are labels, and the
+    first of those that is text. Labels are the leading columns of text, and up to two of whole numbers among them."""
     if not lines:
         raise LeanclipError(f"{name} is empty.")
     separator = separator_of([line for _, line in lines[-20:]])
     sample = [_cells(line, separator) for _, line in lines[len(lines) // 2 :: -(-len(lines) // 6)]]
-    width = Counter(map(len, sample)).most_common(1)[0][0]
-    leading: list[bool] = []
-    for cells in zip(*(cells for cells in sample if len(cells) == width), strict=True):
-        is_text = all(_number(cell) is None and not cell.endswith(("!", "?")) for cell in cells)
-        if not is_text and (len(leading) > 1 or not all(map(str.isdigit, cells))):
+    width, texts = Counter(map(len, sample)).most_common(1)[0][0], []
+    for place, cells in enumerate(zip(*(cells for cells in sample if len(cells) == width), strict=True)):
+        if all(_number(cell) is None and not cell.endswith(("!", "?")) for cell in cells):
+            texts.append(place)
+        elif place > 1 or not all(map(str.isdigit, cells)):
             break
-        leading.append(is_text)
-    while leading and not leading[-1]:
-        leading.pop()
-    if width == len(leading):
+    if width - 1 in texts:
         raise LeanclipError(f"{name} does not hold a table of numbers; it has lines such as '{lines[-1][1][:40]}'.")
-    return separator, width, leading
+    return separator, width, max(texts, default=-1) + 1, min(texts, default=0)
 
 
 def _above_numbers(lines: Lines, separator: str | None, width: int, skip: int, name: str) -> tuple[list[str], int]:
@@ -163,50 +160,58 @@ def _names_an_index(title: str, values: np.ndarray) -> bool:
     return bool(INDEX_TITLE.fullmatch(title) and np.all(np.diff(values) > 0))  # TP is also the temporal pole
 
 
+def _without_clocks(array: Array) -> Array:
+    """A column such as `time` is no region, wherever it stands."""
+    clocks = [i for i, label in enumerate(array.header) if label and _names_an_index(label, array.values[:, i])]
+    if not clocks:
+        return array
+    note = f"The column {some(array.header[i] for i in clocks)} counts the rows, and is left out"
+    header = tuple(label for i, label in enumerate(array.header) if i not in clocks)
+    return replace(array, values=np.delete(array.values, clocks, axis=1), header=header, notes=(*array.notes, note))
+
+
 def read_numbers(path: Path, how: Reading, known: tuple[str, ...] = ()) -> Array:
     """`known` are the headers of leading columns that hold no values; the first of them labels the rows."""
     name = path.name
     lines = [(n, line) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip(' \t,;|"\xa0')]
     while lines and COMMENT.match(lines[-1][1]):
         lines.pop()
-    separator, width, leading = _layout(lines, name)
-    skip = len(leading)
+
+    # Labels that are text: the header, and `skip` columns, of which the one at `place` names the rows.
+    separator, width, skip, place = _layout(lines, name)
     header, start = _above_numbers(lines, separator, width, skip, name)
     if header and how.header is False and width > 1:
         raise LeanclipError(f"{name} starts with the labels {some(header, 3)}, but the study says header: false.")
-    notes = ["Titles, comments and units above the numbers are skipped"] * (start > bool(header))
+    notes = ["Titles, comments and units above the numbers are skipped"] if start > bool(header) else []
     keys = list(map(token, known))
-    listed = [i for i, title in enumerate(header[: skip + len(keys) + 1]) if keys and token(title) in keys]
-    titled = [i for i in listed if token(header[i]) == keys[0]]
-    lines, skip = lines[start:], max(skip, listed[-1] + 1) if titled else skip
-    step = max(1, CELLS_AT_ONCE // width)
+    if keys and keys[0] in (titles := list(map(token, header[: skip + len(keys) + 1]))):
+        place, skip = titles.index(keys[0]), max(skip, *(i + 1 for i, title in enumerate(titles) if title in keys))
+    lines, step = lines[start:], max(1, CELLS_AT_ONCE // width)
     values = np.vstack([_body(lines[i : i + step], separator, skip, width, name) for i in range(0, len(lines), step)])
     first, last = _cells(lines[0][1], separator), _cells(lines[-1][1], separator)
-    if first[-1] == "" and not any(header[-1:]) and np.isnan(values[:, -1]).all():  # a separator ends every line
+    if first[-1] == "" and not any(header[-1:]) and np.isnan(values[:, -1]).all():
         values = values[:, :-1]
         notes.append("A separator that ends every line starts no column")
+
+    # Labels that are numbers: the first row, and then the first column.
     corner, middle = int(first[skip] == ""), (width + skip) // 2
-    has_header = how.header
+    has_header, has_index = how.header, how.index
     if has_header is None and not header:
         has_header = _are_labels(values[0, corner:], values[1:, corner:], (first[middle], last[middle]), name, "header")
     if header and _whole(values[0]) and steps_evenly(values[0]) and not _whole(values[1:]):
         values, lines = values[1:], lines[1:]
         notes.append("A row that numbers the columns, under their labels, is skipped")
-    if has_header and not header:
+    elif has_header and not header:
         header, values, lines = first, values[1:], lines[1:]
-    has_index = how.index
     if has_index is None and not skip and values.shape[1] > 1:
         has_index = bool(header) and _names_an_index(header[0], values[:, 0])
         has_index = has_index or _are_labels(values[:, 0], values[:, 1:].T, (last[0], last[middle]), name, "index")
     if has_index and not skip:
-        skip, values, leading = 1, values[:, 1:], [True]
+        skip, values = 1, values[:, 1:]
+
     if skip > 1:
         notes.append(f"The first {skip} columns are labels, not values")
-    place = titled[0] if titled else leading.index(True) if skip else 0
     index = tuple(_cells(line, separator, place + 1)[place] for _, line in lines) if skip else ()
-    title, labels = header[place] if header and skip else "", header[skip : skip + values.shape[1]]
-    clocks = [i for i, label in enumerate(labels) if label and _names_an_index(label, values[:, i])]
-    if clocks and how.index is not False:
-        notes.append(f"The column {some(labels[i] for i in clocks)} counts the rows, and is left out")
-        values, labels = np.delete(values, clocks, axis=1), np.delete(labels, clocks).tolist()
-    return Array(name, values, tuple(labels), index, title, notes=tuple(notes))
+    title, labels = header[place] if header and skip else "", tuple(header[skip : skip + values.shape[1]])
+    array = Array(name, values, labels, index, title, notes=tuple(notes))
+    return array if how.index is False else _without_clocks(array)
