@@ -98,6 +98,10 @@ class Target(ABC):
         """Each row's second derivative of the loss."""
 
     @abstractmethod
+    def derivatives(self, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's first and second derivative of the loss, in the precision of the decisions."""
+
+    @abstractmethod
     def score(self, decisions: np.ndarray) -> float:
         """What models are compared by."""
 
@@ -136,6 +140,11 @@ class Groups(Target):
 
     def curvature(self, decisions: np.ndarray) -> np.ndarray:
         return sigmoid(decisions) * sigmoid(-decisions)
+
+    def derivatives(self, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        away = 1 - 2 * self.values.astype(decisions.dtype, copy=False)
+        wrong = 1 / (1 + np.exp(np.minimum(-away * decisions, 50)))  # the other label's probability, however small
+        return away * wrong, wrong * (1 - wrong)
 
     def score(self, decisions: np.ndarray) -> float:
         return auc(self.values, decisions)
@@ -185,6 +194,9 @@ class Number(Target):
 
     def curvature(self, decisions: np.ndarray) -> np.ndarray:
         return np.ones(len(decisions))
+
+    def derivatives(self, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return decisions - self.values.astype(decisions.dtype, copy=False), np.ones_like(decisions)
 
     def score(self, decisions: np.ndarray) -> float:
         """NaN if the labels do not vary; 0 if the decisions do not."""

@@ -8,7 +8,7 @@ from scipy import special
 
 from leanclip.cohort.target import Target
 from leanclip.features.parameters import parameters
-from leanclip.models.estimator import Solution
+from leanclip.models.estimator import Classifier, Solution
 from leanclip.models.ridge import RidgeClassifier
 from leanclip.models.samples import Samples
 
@@ -28,6 +28,8 @@ class Baseline(RidgeClassifier):
     Folds that are balanced on site carry even a chance difference between sites from training to test, and
     no penalty changes a ranking. On random labels, the site alone would score well above chance.
     """
+
+    solves_jointly, train_each = False, Classifier.train_each
 
     def train(self, samples: Samples, y: Target) -> Solution:
         if samples.sites is not None and samples.sites.any() and not _sites_differ(samples, y):

@@ -1,6 +1,7 @@
 """What every model is: a scikit-learn classifier that chooses its settings in inner folds and then solves."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple, Self
 
@@ -16,11 +17,10 @@ from leanclip.cohort.target import Groups, Target, sigmoid
 from leanclip.execution import parallel
 from leanclip.execution.sharing import shared, sharing
 from leanclip.features.parameters import checked, parameters, seed_of
-from leanclip.models import tuning
 from leanclip.models.calibration import blend, equal_error_point
 from leanclip.models.predictors import Predictor, rescaled
 from leanclip.models.samples import Samples
-from leanclip.models.tuning import Chosen, Options, Settings
+from leanclip.models.tuning import Chosen, Options, Settings, Trials, choose_each
 
 Details = dict[str, list[dict[str, object]]]  # rows for the tables in details/
 
@@ -63,6 +63,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     calibration: ClassVar[Literal["rescale", "threshold", "nothing"]] = "rescale"
     stops_early: ClassVar[bool] = False  # it has an epoch for the first paper's protocol to choose
     ranks_itself: ClassVar[bool] = False  # `solve` gives a weight for every input
+    solves_jointly: ClassVar[bool] = False  # in `train_each`, one more labelling takes milliseconds
 
     def solve(self, samples: Samples, y: Target) -> Solution:
         """Fit with the parameters as they are."""
@@ -78,6 +79,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def candidates(self, settings: list[Settings]) -> list["Classifier"]:
         return [self.with_settings(one) for one in settings]
 
+    def trials(self, samples: Samples, ys: Sequence[Target], options: Options) -> Trials:
+        return Trials(samples, ys, options)
+
     def decide_within(self, model: Predictor, train: Samples, test: Samples) -> np.ndarray:
         """The decisions of a solved model for the other rows of the same samples."""
         return model.decision(test.X)
@@ -88,7 +92,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @shared
     def choose(self, samples: Samples, y: Target) -> Chosen | None:
         options = self.options(samples, y)
-        return tuning.choose(self, options, samples, y) if options else None
+        return choose_each(self, options, samples, [y])[0] if options else None
 
     @shared
     def train(self, samples: Samples, y: Target) -> Solution:
@@ -100,6 +104,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         solution = replace(solution, details=solution.details | {"settings": [row]})
         return solution if chosen.by_loss else self._calibrated(solution, chosen, samples, y)
 
+    def train_each(self, samples: Samples, ys: Sequence[Target]) -> list[Solution]:
+        """`train` on each labelling of samples that are for `ranks_only`."""
+        return [self.train(samples, y) for y in ys]
+
     def _calibrated(self, solution: Solution, chosen: Chosen | None, samples: Samples, y: Target) -> Solution:
         """Platt scaling and a threshold, from a search's inner folds or from three of its own."""
         grouped = isinstance(y, Groups)
@@ -109,7 +117,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return solution
         if self.stops_early:
             return _scaled_on_held_out(solution, y)
-        decisions = (chosen or tuning.choose(self, Options([self._quicker()], 3), samples, y)).held_out
+        decisions = (chosen or choose_each(self, Options([self._quicker()], 3), samples, [y])[0]).held_out
         if self.calibration == "rescale":
             (slope,), shift = blend(decisions[:, None], y)
             solution = replace(solution, model=rescaled(solution.model, float(slope), shift))

@@ -1,5 +1,6 @@
 """A model of a cohort: its feature sets and an estimator, fitted together on the training scans alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from leanclip.cohort.target import Target
 from leanclip.execution.sharing import shared
 from leanclip.features.recipes import Recipe
 from leanclip.features.transforms import Joined, Transform, inputs_of
-from leanclip.models.estimator import Classifier, Details
+from leanclip.models.estimator import Classifier, Details, Solution
 from leanclip.models.predictors import Predictor, rescaled
 from leanclip.models.samples import Samples
 
@@ -58,7 +59,7 @@ class Pipeline:
     def reads(self, cohort: Cohort) -> object:
         return cohort.scans, cohort.variables, [cohort.sources[name].fingerprint for name in self.sources]
 
-    def fit(self, cohort: Cohort, y: Target, peek: tuple[Cohort, Target] | None = None) -> Fitted:
+    def _prepared(self, cohort: Cohort) -> tuple[Transform, Samples]:
         steps = {name: recipe.fit(cohort) for name, recipe in self.features.items()}
         transform, *others = steps.values()
         if others:
@@ -68,9 +69,21 @@ class Pipeline:
         def samples(step: Transform) -> Samples:
             return Samples(inputs_of(step, cohort), groups, self.seed, ranks_only=self.ranks_only, sites=sites)
 
-        parts = {name: samples(step) for name, step in steps.items()}
+        return transform, replace(samples(transform), parts={name: samples(step) for name, step in steps.items()})
+
+    def fit(self, cohort: Cohort, y: Target, peek: tuple[Cohort, Target] | None = None) -> Fitted:
+        transform, samples = self._prepared(cohort)
         seen = peek and (inputs_of(transform, peek[0]), peek[1])
-        labels, slope, shift = y.standardised()
-        solution = self.estimator.train(replace(samples(transform), peek=seen, parts=parts), labels)
-        model = solution.model if labels is y else rescaled(solution.model, slope, shift)
-        return Fitted(transform, model, solution.details, solution.threshold or y.mean)
+        return _fitted(transform, y, self.estimator.train(replace(samples, peek=seen), y.standardised()[0]))
+
+    def fit_each(self, cohort: Cohort, ys: Sequence[Target]) -> list[Fitted]:
+        """Without the inner fits that calibrate, for work that needs only scores or salience."""
+        transform, samples = replace(self, ranks_only=True)._prepared(cohort)
+        solutions = self.estimator.train_each(samples, [y.standardised()[0] for y in ys])
+        return [_fitted(transform, y, solution) for y, solution in zip(ys, solutions, strict=True)]
+
+
+def _fitted(transform: Transform, y: Target, solution: Solution) -> Fitted:
+    labels, slope, shift = y.standardised()
+    model = solution.model if labels is y else rescaled(solution.model, slope, shift)
+    return Fitted(transform, model, solution.details, solution.threshold or y.mean)

@@ -1,21 +1,25 @@
-"""L2-penalised regression, logistic for two groups. With more features than samples, it sees only the Gram matrix."""
+"""L2-penalised regression, logistic for two groups. Inner folds and permuted labels are solved side by side."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from pydantic import PositiveFloat
-from scipy import linalg
 from sklearn import config_context
 
-from leanclip.cohort.target import Groups, Target
+from leanclip.cohort.target import Target
 from leanclip.execution.sharing import shared
 from leanclip.features.parameters import Seed, Steps, parameters
 from leanclip.models.estimator import Classifier, Memory, Solution
 from leanclip.models.predictors import Linear
+from leanclip.models.ridge_solver import design_of, is_rotated, models_of, solve, start
 from leanclip.models.samples import Samples
-from leanclip.models.tuning import Options
+from leanclip.models.tuning import Chosen, Options, Trials, choose_each
+
+PRECISE, ROUGH = 1e-4, 0.05  # of a decision: in a model, and in the inner folds that choose its penalty
 
 
 @contextmanager
@@ -31,15 +35,53 @@ def gram_memory(n_samples: int, n_features: int) -> Memory:
     return Memory(8 * 8 * n_samples**2 + 8 * 4 * n_samples * n_features)
 
 
+def _stacked(ys: Sequence[Target]) -> Target:
+    return replace(ys[0], values=np.array([y.values for y in ys], np.float32))
+
+
+@dataclass
+class _MaskedTrials(Trials):
+    """An inner fold is a mask on the rows, so all share one design. On a path, each `C` starts where the last ended."""
+
+    @cached_property
+    def used(self) -> np.ndarray:
+        """(labellings, folds, samples)"""
+        used = np.ones((len(self.ys), self.options.folds, len(self.samples)), np.float32)
+        for masks, folds in zip(used, self.folds, strict=True):
+            for mask, (_, valid) in zip(masks, folds, strict=False):  # a rare class may allow fewer folds
+                mask[valid] = 0
+        return used
+
+    def __post_init__(self) -> None:
+        self.design, self.labels = design_of(self.samples), _stacked(self.ys)
+        self.weights, self.decisions = start(self.design, np.repeat([y.baseline for y in self.ys], self.options.folds))
+
+    def held_out(self, estimators: Sequence[Classifier], which: list[int]) -> np.ndarray:
+        count, used, found = self.options.folds, self.used[which], []
+        rows = np.add.outer(np.multiply(which, count), np.arange(count)).ravel()
+        for ridge in estimators:
+            assert isinstance(ridge, RidgeClassifier)
+            weights, decisions, _ = solve(
+                self.design,
+                self.labels.take(rows // count),
+                used.reshape(len(rows), -1),
+                np.full(len(rows), ridge.C),
+                (self.weights[rows], self.decisions[rows]),
+                ROUGH if self.options.path else PRECISE,
+                ridge.max_iter,
+            )
+            if self.options.path:
+                self.weights[rows], self.decisions[rows] = weights, decisions
+            found.append((decisions.reshape(used.shape) * (1 - used)).sum(axis=1))
+        return np.array(found, np.float64)
+
+
 @shared
-def _coordinates(samples: Samples) -> np.ndarray:
-    """Centred samples of unit total variance. Any Z with Z Z^T = X X^T gives the same model; Cholesky's is square."""
-    unit = samples.variance()
-    if not samples.wide:
-        return (samples.X - samples.mean()) / np.sqrt(unit)
-    gram = samples.gram()
-    means, jitter = gram.mean(axis=0), 1e-9 * max(1, np.diag(gram).mean() / unit)
-    return np.linalg.cholesky((gram - means - means[:, None] + means.mean()) / unit + jitter * np.eye(len(gram)))
+def _solve_each(samples: Samples, ys: Sequence[Target], C: Sequence[object], max_iter: int) -> list[Solution]:
+    design, labels = design_of(samples), _stacked(ys)
+    first = start(design, np.array([y.baseline for y in ys]))
+    weights, _, steps = solve(design, labels, np.ones_like(labels.values), np.array(C), first, PRECISE, max_iter)
+    return [Solution(model, steps=steps) for model in models_of(samples, weights)]
 
 
 @parameters
@@ -51,7 +93,7 @@ class RidgeClassifier(Classifier):
     C : float or None
         None chooses it by log loss in five inner folds.
     max_iter : int
-        The most steps of L-BFGS.
+        The most steps of conjugate gradients.
     random_state : int, RandomState or None
         Seeds the inner folds.
 
@@ -66,31 +108,31 @@ class RidgeClassifier(Classifier):
     C: PositiveFloat | None = None
     max_iter: Steps = 1000
     random_state: Seed = 0
-    cost, calibration, ranks_itself = "light", "threshold", True
+    cost, calibration, ranks_itself, solves_jointly = "light", "threshold", True, True
 
     def options(self, samples: Samples, y: Target) -> Options | None:
         if self.C:
             return None
         return Options([{"C": c / samples.variance()} for c in (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)], 5, path=True)
 
-    def solve(self, samples: Samples, y: Target) -> Solution:
-        from sklearn.linear_model import LogisticRegression, Ridge
+    def trials(self, samples: Samples, ys: Sequence[Target], options: Options) -> Trials:
+        return _MaskedTrials(samples, ys, options)
 
-        if self.C is None:
-            return self.train(samples, y)
-        unit, Z = samples.variance(), _coordinates(samples)
-        solver = LogisticRegression(C=self.C * unit, tol=1e-7, max_iter=self.max_iter)
-        with quietly():
-            solved = (solver if isinstance(y, Groups) else Ridge(1 / solver.C)).fit(Z, y.values)
-        weights = np.ravel(solved.coef_) / np.sqrt(unit)
-        if samples.wide:
-            dual = linalg.solve_triangular(Z, np.ravel(solved.coef_), trans="T", lower=True, check_finite=False)
-            weights = samples.combine(dual - dual.mean()) / unit
-        intercept = float(np.ravel(solved.intercept_)[0] - weights @ samples.mean())
-        return Solution(Linear(weights, intercept), steps=int(np.max(solved.n_iter_ or 1)))
+    def solve(self, samples: Samples, y: Target) -> Solution:
+        return _solve_each(samples, [y], [self.C], self.max_iter)[0] if self.C else self.train(samples, y)
+
+    def chosen_each(self, samples: Samples, ys: Sequence[Target]) -> list[Chosen]:
+        options = self.options(samples, ys[0])
+        return choose_each(self, options, samples, ys) if options else []
+
+    def train_each(self, samples: Samples, ys: Sequence[Target]) -> list[Solution]:
+        C = [chosen.settings["C"] for chosen in self.chosen_each(samples, ys)] or [self.C] * len(ys)
+        return _solve_each(samples, ys, C, self.max_iter)
 
     def memory(self, n_samples: int, n_features: int) -> Memory:
-        return gram_memory(n_samples, n_features) if n_features > n_samples else super().memory(n_samples, n_features)
+        if not is_rotated(n_samples, n_features):
+            return Memory(4 * n_samples * n_features)
+        return Memory(8 * 6 * min(n_samples, n_features) ** 2 + 8 * 2 * n_samples * min(n_samples, n_features))
 
     def _describe(self, solution: Solution) -> None:
         assert isinstance(solution.model, Linear)

@@ -93,9 +93,9 @@ class Samples:
     @shared
     def variance(self) -> float:
         """The mean squared distance of the samples from their centre: the natural unit of 1 / C."""
-        if self.wide:
-            return max(float(np.diag(self.gram()).mean() - self.gram().mean()), 1e-12)
-        return max(float(self.X.var(axis=0, dtype=np.float64).sum()), 1e-12)
+        centre = self.mean().astype(self.X.dtype)
+        blocks = (self.X[start : start + 16] - centre for start in range(0, len(self), 16))
+        return max(sum(float(np.vecdot(block, block).sum()) for block in blocks) / len(self), 1e-12)
 
     def combine(self, coefficients: np.ndarray) -> np.ndarray:
         """X^T coefficients."""

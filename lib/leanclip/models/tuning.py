@@ -1,12 +1,15 @@
 """Choose among an estimator's settings in inner folds of its training data."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from leanclip.cohort.target import Target
 from leanclip.execution.fitting import Fit, Fold, fit_many
+from leanclip.execution.sharing import shared
 from leanclip.models.predictors import Predictor
 from leanclip.models.samples import Samples
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from leanclip.models.estimator import Classifier
 
 Settings = dict[str, object]
+Folds = list[tuple[np.ndarray, np.ndarray]]  # (train, validation) rows
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,22 @@ class Options:
     path: bool = False
 
 
+def _score(y: Target, folds: Folds, decisions: np.ndarray) -> float:
+    return float(np.nanmean([y.take(valid).score(decisions[valid]) for _, valid in folds]))
+
+
 @dataclass(frozen=True)
 class Chosen:
     settings: Settings
     held_out: np.ndarray  # (samples,) its decisions, each from the inner fold that held the sample out
-    score: float  # the mean over inner folds
     by_loss: bool  # and so already calibrated
+    y: Target
+    folds: Folds
+
+    @property
+    def score(self) -> float:
+        """The mean over inner folds."""
+        return _score(self.y, self.folds, self.held_out)
 
 
 @dataclass(frozen=True)
@@ -49,33 +63,56 @@ class _Candidate:
         return self.estimator.decide_within(model, fold.train, fold.test)
 
 
-def choose(estimator: "Classifier", options: Options, samples: Samples, y: Target) -> Chosen:
-    folds = samples.folds(y, options.folds)
+@dataclass
+class Trials:
+    """Tries estimators in the inner folds of each of some labellings."""
 
-    def held_out(estimators: list["Classifier"]) -> np.ndarray:
-        """(estimators, samples) decisions."""
-        candidates = list(map(_Candidate, estimators))
-        fits = [Fit(candidate, train, y, candidate.decide) for train, _ in folds for candidate in candidates]
-        per_task, spread = (1 if estimator.cost == "heavy" else None), estimator.cost != "light"
-        found = iter(fit_many(samples, fits, per_task=per_task, spread=spread and not options.path))
-        decisions = np.empty((len(candidates), len(y)))
-        for _, valid in folds:
-            decisions[:, valid] = [next(found) for _ in candidates]
+    samples: Samples
+    ys: Sequence[Target]
+    options: Options
+
+    @cached_property
+    def folds(self) -> list[Folds]:
+        return [self.samples.folds(y, self.options.folds) for y in self.ys]
+
+    def held_out(self, estimators: Sequence["Classifier"], which: list[int]) -> np.ndarray:
+        """(estimators, `which` labellings, samples) decisions."""
+        candidates, cost = list(map(_Candidate, estimators)), estimators[0].cost
+        folds = [(place, self.ys[k], *fold) for place, k in enumerate(which) for fold in self.folds[k]]
+        fits = [Fit(candidate, train, y, candidate.decide) for _, y, train, _ in folds for candidate in candidates]
+        per_task, spread = (1 if cost == "heavy" else None), cost != "light" and not self.options.path
+        found = iter(fit_many(self.samples, fits, per_task=per_task, spread=spread))
+        decisions = np.empty((len(candidates), len(which), len(self.samples)))
+        for place, _, _, valid in folds:
+            decisions[:, place, valid] = [next(found) for _ in candidates]
         return decisions
 
-    def score(decisions: np.ndarray) -> float:
-        return float(np.nanmean([y.take(valid).score(decisions[valid]) for _, valid in folds]))
 
+def _along_path(trials: Trials, estimators: list["Classifier"]) -> Iterator[tuple[int, np.ndarray]]:
+    """Each labelling's best estimator, and its decisions."""
+    losses = np.full((len(trials.ys), len(estimators)), np.inf)
+    tried, live = {}, list(range(len(losses)))
+    for step, estimator in enumerate(estimators):
+        for k, decisions in zip(live, trials.held_out([estimator], live)[0], strict=True):
+            tried[k, step], losses[k, step] = decisions, trials.ys[k].loss(decisions)
+        if not (live := [k for k in live if losses[k, step] <= losses[k].min() + 0.01]):
+            break
+    return ((step, tried[k, step]) for k, step in enumerate(losses.argmin(axis=1).tolist()))
+
+
+def _by_score(trials: Trials, estimators: list["Classifier"]) -> Iterator[tuple[int, np.ndarray]]:
+    found = trials.held_out(estimators, list(range(len(trials.ys))))
+    for y, folds, tried in zip(trials.ys, trials.folds, found.swapaxes(0, 1), strict=True):
+        best = int(np.argmax(np.nan_to_num([_score(y, folds, decisions) for decisions in tried]).round(9)))
+        yield best, tried[best]
+
+
+@shared
+def choose_each(estimator: "Classifier", options: Options, samples: Samples, ys: Sequence[Target]) -> list[Chosen]:
     estimators = estimator.candidates(options.settings)
-    if options.path:
-        tried, losses = [], []
-        for one in estimators:
-            tried.append(held_out([one])[0])
-            losses.append(y.loss(tried[-1]))
-            if losses[-1] > min(losses) + 0.01:
-                break
-        best = int(np.argmin(losses))
-    else:
-        tried = list(held_out(estimators))
-        best = int(np.argmax(np.nan_to_num([score(decisions) for decisions in tried]).round(9)))
-    return Chosen(options.settings[best], tried[best], score(tried[best]), options.path)
+    trials = estimators[0].trials(samples, ys, options)
+    found = (_along_path if options.path else _by_score)(trials, estimators)
+    return [
+        Chosen(options.settings[best], decisions, options.path, y, folds)
+        for (best, decisions), y, folds in zip(found, ys, trials.folds, strict=True)
+    ]
