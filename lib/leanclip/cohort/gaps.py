@@ -46,7 +46,7 @@ def gaps_p(cohort: Cohort, gaps: np.ndarray) -> float:
 
 def _telling(cohort: Cohort, gaps: np.ndarray) -> np.ndarray:
     """In a handful of subjects, even a gap in a whole group has no small p."""
-    return (_fisher(cohort, gaps) < 0.01) | (np.abs(cohort.target.difference(gaps)) >= 0.5)
+    return (_fisher(cohort, gaps) < 0.01) | (np.abs(cohort.target.difference(gaps)).round(9) >= 0.5)
 
 
 def telling_features(cohort: Cohort, name: str) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Outer and inner folds, and permutations. A group (a subject, or a family) is never divided."""
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -156,6 +157,6 @@ def permute(
     return labels[subject]
 
 
-def permuted(cohort: Cohort, strata: np.ndarray, seed: int) -> Target:
-    values = permute(cohort.target.values, cohort.subjects, cohort.groups, strata, np.random.default_rng(seed))
-    return replace(cohort.target, values=values)
+def permuted(cohort: Cohort, strata: np.ndarray, seeds: Iterable[int]) -> list[Target]:
+    y, subjects, groups = cohort.target, codes(cohort.subjects), codes(cohort.groups)
+    return [replace(y, values=permute(y.values, subjects, groups, strata, np.random.default_rng(s))) for s in seeds]

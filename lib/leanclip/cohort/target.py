@@ -1,7 +1,7 @@
 """What is predicted, and how that is stratified, fitted and scored. Nothing else knows how labels are coded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -64,8 +64,7 @@ class Target(ABC):
 
     def difference(self, X: np.ndarray) -> np.ndarray:
         """(features,) the mean of the upper side minus that of the lower."""
-        upper = self.upper
-        return _by_column(X, lambda band: band[upper].mean(axis=0) - band[~upper].mean(axis=0))
+        return differences([self], X)[0]
 
     def named_groups(self) -> dict[str, np.ndarray]:
         """Each group's mask, by what its members are called. A number has none."""
@@ -213,6 +212,14 @@ class Number(Target):
 def target_of(labels: np.ndarray) -> Target:
     """Floats are a number to predict; integers are the two groups."""
     return Number(labels) if labels.dtype.kind == "f" else Groups(labels.astype(np.int64))
+
+
+def differences(ys: Sequence[Target], X: np.ndarray) -> np.ndarray:
+    """(labellings, features) the mean of the upper side minus that of the lower."""
+    sides = np.array([y.upper for y in ys])
+    contrasts = sides / sides.sum(axis=1, keepdims=True) - ~sides / (~sides).sum(axis=1, keepdims=True)
+    # Less the first row, so that a constant feature differs by exactly nothing.
+    return _by_column(X, lambda band: np.subtract(band, band[0], dtype=np.float64).T @ contrasts.T).T
 
 
 def mean_of(X: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The tables of edges, regions and networks: which differ between the groups, and which a model relies on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,12 +10,13 @@ import pandas as pd
 from leanclip.cohort.data import Cohort
 from leanclip.cohort.gaps import missing_share
 from leanclip.cohort.splits import Split, derive_seed, permuted
-from leanclip.cohort.target import Target
+from leanclip.cohort.target import differences
 from leanclip.connectome import edge_ends, sum_by_region
 from leanclip.decoding import null, stability
 from leanclip.decoding.differences import Regression
 from leanclip.decoding.networks import UNKNOWN, by_network
-from leanclip.execution.fitting import Fit, Fold, fit_many
+from leanclip.evaluation.permutations import relabelled
+from leanclip.execution.fitting import Fold
 from leanclip.io.atlases import with_names, with_networks
 from leanclip.models.pipeline import Fitted, Pipeline
 from leanclip.pruning.salience import Salience
@@ -23,7 +24,6 @@ from leanclip.pruning.salience import Salience
 MOST_FOLDS = 10
 CHANCE_RUNS = 5  # permuted labellings that go through the folds as well
 OFTEN_MISSING = 0.05
-PER_TASK = 25
 
 
 @dataclass(frozen=True)
@@ -53,25 +53,22 @@ class Decoded:
     summary: dict[str, object]
 
 
-def _scaled(salience_of: Salience, fitted: Fitted, fold: Fold[Cohort, Target]) -> np.ndarray:
+def _saliences(salience_of: Salience, fitted: list[Fitted], fold: Fold) -> Iterator[np.ndarray]:
     """Salience is a weight times a group difference. On true labels a model trains for longer and all its
     weights grow, which is no evidence about any one edge. So the average weight is scaled to one."""
-    X = fitted.inputs(fold.train)
-    salience = salience_of(fitted.model, X, fold.y_train)
-    if salience.any():
-        salience *= np.abs(fold.y_train.difference(X))[salience > 0].sum() / salience.sum()
-    return salience
+    X = fitted[0].inputs(fold.train)
+    for one, y, difference in zip(fitted, fold.y_train, differences(fold.y_train, X), strict=True):
+        salience = salience_of(one.model, X, y, difference)
+        yield salience * (np.abs(difference)[salience > 0].sum() / salience.sum() if salience.any() else 1)
 
 
-def _of_everyone(
-    salience_of: Salience, whole: bool, fitted: Fitted, fold: Fold[Cohort, Target]
-) -> dict[str, np.ndarray]:
-    salience = _scaled(salience_of, fitted, fold)
-    return {"salience": salience if whole else salience.max(keepdims=True)}
+def _of_everyone(salience_of: Salience, fitted: list[Fitted], fold: Fold) -> dict[str, np.ndarray]:
+    saliences = np.array(list(_saliences(salience_of, fitted, fold)))
+    return {"first": saliences[0].copy(), "maxima": saliences.max(axis=1)}
 
 
-def _selection(salience_of: Salience, top: float, fitted: Fitted, fold: Fold[Cohort, Target]) -> dict[str, np.ndarray]:
-    return {"selected": stability.select(_scaled(salience_of, fitted, fold), top)}
+def _selections(salience_of: Salience, top: float, fitted: list[Fitted], fold: Fold) -> dict[str, np.ndarray]:
+    return {str(k): stability.select(each, top) for k, each in enumerate(_saliences(salience_of, fitted, fold))}
 
 
 def reliance(cohort: Cohort, plan: Decoder, splits: Sequence[Split] = ()) -> Reliance:
@@ -79,23 +76,20 @@ def reliance(cohort: Cohort, plan: Decoder, splits: Sequence[Split] = ()) -> Rel
     splits = splits[:MOST_FOLDS] if len(splits) > 1 else ()
     strata = null.strata(cohort, plan.confounds) if plan.permutations else np.empty(0)
     seeds = (derive_seed(plan.seed, "decode", n) for n in range(plan.permutations))
-    labels = [cohort.target, *(permuted(cohort, strata, seed) for seed in seeds)]
-    pipeline, everyone = plan.pipeline.for_ranking().removing(plan.confounds), np.arange(len(cohort))
-    whole = pipeline.seeded(derive_seed(plan.seed, "everyone"))
-    fits = [Fit(whole, everyone, y, partial(_of_everyone, plan.salience, y is cohort.target)) for y in labels]
-    salience, *maxima = (found["salience"] for found in fit_many(cohort, fits, "Decoding", PER_TASK))
+    labels, pipeline = [cohort.target, *permuted(cohort, strata, seeds)], plan.pipeline.removing(plan.confounds)
+    everyone = Split(0, 0, np.zeros(len(cohort), bool), derive_seed(plan.seed, "everyone"))
+    (batches,) = relabelled(cohort, pipeline, [everyone], labels, partial(_of_everyone, plan.salience), "Decoding")
     # A labelling that leaves a training fold with one subject of a class cannot be fitted there.
     usable = [
         y for y in labels[: 1 + CHANCE_RUNS] if all(2 <= y.upper[s.train].sum() <= len(s.train) - 2 for s in splits)
     ]
-    select = partial(_selection, plan.salience, plan.top)
-    by_fold = [Fit(pipeline.seeded(split.seed), split.train, y, select) for y in usable for split in splits]
-    selections = [found["selected"] for found in fit_many(cohort, by_fold, "Decoding by fold")]
-    runs = [selections[start : start + len(splits)] for start in range(0, len(selections), len(splits) or 1)]
-    return Reliance(salience, np.ravel(maxima), runs)
+    select = partial(_selections, plan.salience, plan.top)
+    by_fold = relabelled(cohort, pipeline, splits, usable, select, "Decoding by fold")
+    runs = [[fold[0][str(k)] for fold in by_fold] for k in range(len(usable) if splits else 0)]
+    return Reliance(batches[0]["first"], np.concatenate([batch["maxima"] for batch in batches])[1:], runs)
 
 
-def _edges(differences: pd.DataFrame, regions: pd.DataFrame, model: Reliance) -> pd.DataFrame:
+def _edges(tests: pd.DataFrame, regions: pd.DataFrame, model: Reliance) -> pd.DataFrame:
     """Most salient first, and then most different."""
     (a, b), names, missing = edge_ends(len(regions)), regions["name"].to_numpy(), regions["missing"].to_numpy()
     frequencies = [stability.frequency(run, len(a)) for run in model.selections]
@@ -106,15 +100,15 @@ def _edges(differences: pd.DataFrame, regions: pd.DataFrame, model: Reliance) ->
         "name_a": names[a],
         "name_b": names[b],
         "salience": model.salience,
-        "direction": np.sign(differences["effect"].fillna(0)).astype(int),
-        "effect": differences["effect"],
+        "direction": np.sign(tests["effect"].fillna(0)).astype(int),
+        "effect": tests["effect"],
         "frequency": frequencies[0] if frequencies else np.nan,
         "frequency_chance": np.nan,
         # Permuted labels cannot mimic a smaller group that is only noisier, so the edge must also differ.
-        "p_fwer": np.maximum(p, differences["effect_p_fwer"]),
-        "effect_p_fwer": differences["effect_p_fwer"],
+        "p_fwer": np.maximum(p, tests["effect_p_fwer"]),
+        "effect_p_fwer": tests["effect_p_fwer"],
         "often_missing": np.maximum(missing[a], missing[b]) > OFTEN_MISSING,
-        "effect_q": differences["effect_q"],
+        "effect_q": tests["effect_q"],
     })  # fmt: skip
     edges = edges.iloc[np.lexsort((-edges["effect"].abs(), edges["effect_p_fwer"], -edges["salience"]))]
     if frequencies[1:]:  # Folds overlap, so even on random labels some edges are always selected: this often, by rank.

@@ -1,4 +1,4 @@
-"""Every model on the same folds; and the primary one again on permuted labels."""
+"""Every model on the same folds."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from leanclip.cohort.data import Cohort
-from leanclip.cohort.splits import Split, codes, derive_seed, permuted
-from leanclip.cohort.target import Target, target_of
+from leanclip.cohort.splits import Split
+from leanclip.cohort.target import Target
 from leanclip.evaluation import metrics
 from leanclip.execution.fitting import Fit, Fold, fit_many
 from leanclip.models.estimator import Details
@@ -98,25 +98,3 @@ def evaluate(
     predictions["probability"] = np.concatenate([result["probability"] for result in results])
     scores = names.join(pd.DataFrame([result["scores"] for result in results]))
     return Evaluated(scores, predictions, _details(names, results))
-
-
-def _score(fitted: Fitted, fold: Fold[Cohort, Target]) -> dict[str, float]:
-    probability = fold.y_test.response(fitted.decision(fold.test))
-    subjects = metrics.by_subject(fold.test.scans.assign(label=fold.y_test.values), probability)
-    return {"score": target_of(subjects["label"].to_numpy()).score(subjects["probability"].to_numpy())}
-
-
-def permutation_test(
-    cohort: Cohort, pipeline: Pipeline, splits: Sequence[Split], count: int, seed: int
-) -> pd.DataFrame:
-    """The mean score over the first repeat's folds. Row 0 has the true labels.
-
-    Labels move only within a site, so what site alone gives is part of the null; and only within a
-    test fold, so every fold keeps the class balance that it was drawn with.
-    """
-    first = [split for split in splits if split.repeat == 0]
-    strata = codes(cohort.sites) * (len(first) + 1) + sum((k + 1) * split.test for k, split in enumerate(first))
-    labels = [cohort.target, *(permuted(cohort, strata, derive_seed(seed, "labels", n)) for n in range(count))]
-    fits = [Fit(pipeline.for_ranking().seeded(split.seed), split.train, y, _score) for split in first for y in labels]
-    found = np.reshape([result["score"] for result in fit_many(cohort, fits, "Permuting labels", 50)], (len(first), -1))
-    return pd.DataFrame(found).mean().rename_axis("permutation").reset_index(name=cohort.target.metric)

@@ -27,6 +27,13 @@ Labels = TypeVar("Labels", bound=Rows)
 Result = TypeVar("Result")
 
 
+class Labellings(tuple[Rows, ...]):
+    """Labellings of the same rows. A fit of these goes to the estimator's `fit_each`, which gives a model for each."""
+
+    def take(self, rows: np.ndarray) -> "Labellings":
+        return Labellings(labels.take(rows) for labels in self)
+
+
 class Estimator(Protocol):
     def fit(self, data: Any, labels: Any, peek: Any = None) -> object:
         """Return what was fitted, and leave the estimator as it is."""
@@ -94,7 +101,10 @@ def _run(data: Rows, fits: list[Fit[Result]], deliver: Callable[[Result], None])
                 labels = fit.labels
                 y_train, y_test = labels.take(rows), labels.take(others)
             start = perf_counter()
-            fitted = fit.estimator.fit(train, y_train, (test, y_test) if fit.peek else None)
+            if isinstance(y_train, Labellings):
+                fitted = cast(Any, fit.estimator).fit_each(train, y_train)
+            else:
+                fitted = fit.estimator.fit(train, y_train, (test, y_test) if fit.peek else None)
             deliver(fit.measure(fitted, Fold(train, y_train, test, y_test, perf_counter() - start)))
 
 
@@ -108,8 +118,8 @@ def _tasks(fits: dict[str, Fit[Result]], per_task: int | None) -> list[dict[str,
     by_rows: dict[bytes, list[tuple[str, Fit[Result]]]] = {}
     for key, fit in fits.items():
         by_rows.setdefault(fit.rows.tobytes(), []).append((key, fit))
-    size = per_task or max(1, len(fits))
-    return [dict(same[start : start + size]) for same in by_rows.values() for start in range(0, len(same), size)]
+    counts = [(same, max(1, round(len(same) / (per_task or len(same))))) for same in by_rows.values()]
+    return [dict(same[first::count]) for same, count in counts for first in range(count)]
 
 
 def fit_many(
@@ -117,7 +127,7 @@ def fit_many(
 ) -> list[Result]:
     """Each fit's result, in order.
 
-    Fits of the same rows form tasks of at most `per_task`. Tasks go to the cores or the cluster, unless they are
+    Fits of the same rows form tasks of about `per_task`. Tasks go to the cores or the cluster, unless they are
     too small to `spread`. A lone task runs here, so that its own search can use all the workers.
     """
     session, keys = _session.get(), [str(number) for number in range(len(fits))]
@@ -139,7 +149,8 @@ def fit_many(
     batches = [list(task.values()) for task in tasks]
     at_once = min(parallel.cores(), (session and session.at_once) or parallel.cores())
     if spread and len(tasks) > 1 and (at_once > 1 or parallel.on_cluster()):
-        for results in parallel.spread(_run_in_worker, data, batches, at_once):
+        in_threads = all(getattr(fit.estimator, "frees_gil", False) for fit in fits)
+        for results in parallel.spread(_run_in_worker, data, batches, at_once, in_threads):
             for result in results:
                 deliver(result)
     else:

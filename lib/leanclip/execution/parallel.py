@@ -25,6 +25,7 @@ from leanclip.startup import collect_rarely
 T = TypeVar("T")
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
+MOST_THREADS = 4  # with more, waiting for the GIL costs more than starting processes does
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
@@ -94,14 +95,23 @@ def _start_worker(parent: int) -> None:
 
 
 def spread(
-    function: Callable[[Shared, Item], T], shared: Shared, items: Iterable[Item], most: int | None = None
+    function: Callable[[Shared, Item], T],
+    shared: Shared,
+    items: Iterable[Item],
+    most: int | None = None,
+    frees_gil: bool = False,
 ) -> Iterator[T]:
-    """Yield `function(shared, item)` for each item, in order, from worker processes or the cluster."""
+    """Yield `function(shared, item)` for each item, in order, from threads, worker processes or the cluster."""
     items = list(items)
     if on_cluster():
         yield from on_workers(partial(_task, function, n_cores=1), shared, items)
     elif (n_jobs := min(cores(), len(items), most or cores())) <= 1:
         yield from (_task(function, shared, item, cores()) for item in items)
+    elif frees_gil and n_jobs == cores() <= MOST_THREADS:
+        together = len(items) - (len(items) % n_jobs == 1)  # a last one that would run alone gets all the cores
+        with limit(), ThreadPoolExecutor(n_jobs) as pool:
+            yield from pool.map(partial(_task, function, shared, n_cores=1), items[:together])
+        yield from (_task(function, shared, item, n_jobs) for item in items[together:])
     else:
         from joblib import Parallel, delayed, parallel_config
 

@@ -40,14 +40,9 @@ class Pipeline:
     features: dict[str, Recipe]
     estimator: Classifier
     seed: int = 0
-    ranks_only: bool = False
 
     def seeded(self, seed: int) -> "Pipeline":
         return replace(self, seed=seed)
-
-    def for_ranking(self) -> "Pipeline":
-        """Without the inner fits that calibrate it, for work that needs only its score or its salience."""
-        return replace(self, ranks_only=True)
 
     def removing(self, confounds: tuple[str, ...]) -> "Pipeline":
         return replace(self, features={name: recipe.removing(confounds) for name, recipe in self.features.items()})
@@ -56,10 +51,14 @@ class Pipeline:
     def sources(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(source for recipe in self.features.values() for source in recipe.sources))
 
+    @property
+    def frees_gil(self) -> bool:
+        return self.estimator.frees_gil
+
     def reads(self, cohort: Cohort) -> object:
         return cohort.scans, cohort.variables, [cohort.sources[name].fingerprint for name in self.sources]
 
-    def _prepared(self, cohort: Cohort) -> tuple[Transform, Samples]:
+    def _prepared(self, cohort: Cohort, ranks_only: bool = False) -> tuple[Transform, Samples]:
         steps = {name: recipe.fit(cohort) for name, recipe in self.features.items()}
         transform, *others = steps.values()
         if others:
@@ -67,7 +66,7 @@ class Pipeline:
         groups, sites = _groups_and_sites(cohort)
 
         def samples(step: Transform) -> Samples:
-            return Samples(inputs_of(step, cohort), groups, self.seed, ranks_only=self.ranks_only, sites=sites)
+            return Samples(inputs_of(step, cohort), groups, self.seed, ranks_only=ranks_only, sites=sites)
 
         return transform, replace(samples(transform), parts={name: samples(step) for name, step in steps.items()})
 
@@ -78,7 +77,7 @@ class Pipeline:
 
     def fit_each(self, cohort: Cohort, ys: Sequence[Target]) -> list[Fitted]:
         """Without the inner fits that calibrate, for work that needs only scores or salience."""
-        transform, samples = replace(self, ranks_only=True)._prepared(cohort)
+        transform, samples = self._prepared(cohort, ranks_only=True)
         solutions = self.estimator.train_each(samples, [y.standardised()[0] for y in ys])
         return [_fitted(transform, y, solution) for y, solution in zip(ys, solutions, strict=True)]
 

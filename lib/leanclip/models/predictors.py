@@ -1,5 +1,6 @@
 """Fitted models as plain arrays. They need only NumPy, and are what a saved model holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -28,6 +29,13 @@ class Linear:
     @property
     def n_parameters(self) -> int:
         return len(self.weights) + 1
+
+
+def decisions_of(models: Sequence[Predictor], X: np.ndarray) -> np.ndarray:
+    """(models, samples). For linear models that is one matrix product."""
+    if len(linear := [model for model in models if isinstance(model, Linear)]) < len(models):
+        return np.array([model.decision(X) for model in models])
+    return np.array([model.weights for model in linear]) @ X.T + [[model.intercept] for model in linear]
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,8 @@ class RidgeClassifier(Classifier):
     C: PositiveFloat | None = None
     max_iter: Steps = 1000
     random_state: Seed = 0
-    cost, calibration, ranks_itself, solves_jointly = "light", "threshold", True, True
+    cost, calibration = "light", "threshold"
+    ranks_itself = frees_gil = solves_jointly = True
 
     def options(self, samples: Samples, y: Target) -> Options | None:
         if self.C:

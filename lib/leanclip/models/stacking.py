@@ -35,7 +35,8 @@ def _blended(names: list[str], y: Target, chosen: Sequence[Chosen], solved: Sequ
 class Stack(Classifier):
     """Weighs each set's ridge by its held-out decisions. The result is one linear model of the sets side by side."""
 
-    calibration, solves_jointly = "nothing", True
+    calibration = "nothing"
+    frees_gil = solves_jointly = True
 
     def solve(self, samples: Samples, y: Target) -> Solution:
         return self.train_each(samples, [y])[0]

@@ -10,7 +10,7 @@ from leanclip.models.foreign import Library
 from leanclip.models.predictors import Linear, Network, Predictor, unwrap
 from leanclip.pruning import deeplift
 
-Salience = Callable[[Predictor, np.ndarray, Target], np.ndarray]
+Salience = Callable[[Predictor, np.ndarray, Target, np.ndarray], np.ndarray]  # the last is `y.difference(X)`
 
 
 class Opaque(LeanclipError):
@@ -52,14 +52,14 @@ def _of_library(model: Library, X: np.ndarray, y: Target) -> np.ndarray:
     return scores
 
 
-def input_salience(model: Predictor, X: np.ndarray, y: Target) -> np.ndarray:
+def input_salience(model: Predictor, X: np.ndarray, y: Target, difference: np.ndarray) -> np.ndarray:
     """(features,) each input's DeepLIFT contribution, or its like; zero for one that the model does not read."""
     inner, columns, factor = unwrap(model, X.shape[1])
     scores, read = np.zeros(X.shape[1]), X if len(columns) == X.shape[1] else X[:, columns]
     if not len(columns):
         return scores
     if isinstance(inner, Linear):  # DeepLIFT's Linear rule alone
-        scores[columns] = np.abs(inner.weights * y.difference(read))
+        scores[columns] = np.abs(inner.weights * difference[columns])
     elif isinstance(inner, Network):
         scores[columns] = deeplift.salience(inner, read, np.flatnonzero(y.upper), np.flatnonzero(~y.upper))[0]
     elif isinstance(inner, Library):

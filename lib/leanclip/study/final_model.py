@@ -49,7 +49,7 @@ def _summarise(salience_of: Salience | None, fitted: Fitted, fold: Fold[Cohort, 
     """The fitted model, with its most salient inputs or else those that differ most."""
     X = fitted.inputs(fold.train)
     effect = fold.y_train.effect(X)
-    salience = salience_of(fitted.model, X, fold.y_train) if salience_of else np.abs(effect)
+    salience = salience_of(fitted.model, X, fold.y_train, fold.y_train.difference(X)) if salience_of else np.abs(effect)
     count = min(np.count_nonzero(salience), np.clip(len(salience) // 50, 10, 100))
     salient = np.argsort(-salience, kind="stable")[:count]
     arrays: dict[str, np.ndarray] = {}

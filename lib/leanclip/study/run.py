@@ -18,8 +18,9 @@ from leanclip.cohort.splits import Split
 from leanclip.decoding.biomarkers import Decoded, Decoder, decode, reliance
 from leanclip.errors import LeanclipError
 from leanclip.evaluation.comparisons import Comparer
-from leanclip.evaluation.cross_validation import evaluate, permutation_test
+from leanclip.evaluation.cross_validation import evaluate
 from leanclip.evaluation.metrics import KEY
+from leanclip.evaluation.permutations import permutation_test
 from leanclip.evaluation.subgroups import TestedModel
 from leanclip.execution import devices, parallel
 from leanclip.execution.cluster import cluster
