@@ -8,14 +8,12 @@ import pandas as pd
 from leanclip.cohort.data import Cohort
 from leanclip.connectome import edge_ends, missing_regions
 
-BAND = 2048
-
 
 def patterns(gaps: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each set of columns that have their gaps in the same rows: which rows they do have, and the columns."""
-    alike: dict[tuple[int, bytes], list[int]] = {}
-    for column, packed in enumerate(np.packbits(gaps[gaps.any(axis=1)], axis=0).T):
-        alike.setdefault((column // BAND, packed.tobytes()), []).append(column)
+    alike: dict[bytes, list[int]] = {}
+    for column, packed in enumerate(np.packbits(gaps[gaps.any(axis=1)].T.copy(), axis=1)):
+        alike.setdefault(packed.tobytes(), []).append(column)
     return ((~gaps[:, columns[0]], np.array(columns)) for columns in alike.values())
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from leanclip.cohort.data import Cohort
-from leanclip.cohort.gaps import BAND, patterns
+from leanclip.cohort.gaps import patterns
 from leanclip.cohort.splits import codes
 from leanclip.cohort.target import Number
 from leanclip.decoding.null import family_wise_p
@@ -20,6 +20,7 @@ from leanclip.execution import parallel
 from leanclip.features.covariates import Covariates
 
 FLIPS = 999
+BAND = 1024  # measures at a time
 FEWEST = 2.1  # a variance needs more than two families
 STEPS, LARGEST = 50, 100  # squared z-scores are counted in steps of 1/50, up to 100
 
@@ -67,7 +68,7 @@ class Regression:
             design = self.design * known[:, None]
             spreads, axes = np.linalg.eigh(design.T @ design)
             basis = design @ (axes[:, spreads > 1e-7] / np.sqrt(spreads[spreads > 1e-7]))
-            both = np.column_stack([self.target.values, values[:, columns]]).astype(np.float64)
+            both = np.column_stack([self.target.values.astype(np.float64), values.take(columns, axis=1)])
             both[~known] = 0
             left = both - basis @ (basis.T @ both)
             lengths = np.linalg.norm(left, axis=0)

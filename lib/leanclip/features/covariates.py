@@ -77,6 +77,28 @@ class Covariates:
         return np.nan_to_num((np.hstack(self._blocks(cohort.variables)) - self.mean) / self.scale).astype(np.float32)
 
 
+def _regress(Z: np.ndarray, X: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(columns of Z, features) slopes, and (features,) the spread that they leave. Gaps are left out."""
+    products, (sums, squares) = np.zeros((Z.shape[1], X.shape[1])), np.zeros((2, X.shape[1]))
+    for rows in (slice(start, start + 64) for start in range(0, len(X), 64)):
+        values = X[rows].astype(np.float64)
+        values[gaps[rows]] = 0
+        products += Z[rows].T @ values
+        sums += values.sum(axis=0)
+        squares += np.einsum("ij,ij->j", values, values)
+    slopes, left, solver = np.zeros_like(products, np.float32), np.zeros_like(sums), np.linalg.pinv(Z, rcond=1e-5)
+    for known, columns in patterns(gaps):
+        where = known - known.mean()
+        if known.mean() < 0.95 and np.var(Z @ (solver @ where)) >= np.var(where) / 2:
+            continue  # the confounds say where its gaps are, as when one site lacks a region
+        centre, count = Z[known].mean(axis=0), known.sum()
+        design, covariances = Z[known] - centre, products[:, columns] - np.outer(centre, sums[columns])
+        slopes[:, columns] = fitted = np.linalg.pinv(design.T @ design, rcond=1e-10, hermitian=True) @ covariances
+        unexplained = squares[columns] - sums[columns] ** 2 / count - np.sum(fitted * covariances, axis=0)
+        left[columns] = np.where(unexplained > 1e-10 * squares[columns], unexplained / count, 0)  # or only rounding
+    return slopes, np.sqrt(left)
+
+
 @dataclass(frozen=True)
 class Adjusted:
     """Features less their least-squares dependence on confounds, fitted to their known values. Their mean stays."""
@@ -91,17 +113,7 @@ class Adjusted:
     def fit(cls, inner: Transform, cohort: Cohort, names: list[str]) -> "Adjusted":
         confounds, X = Covariates.fit(cohort.variables[names]), inputs_of(inner, cohort)
         Z = inputs_of(confounds, cohort).astype(np.float64)
-        slopes, spread = np.zeros((Z.shape[1], X.shape[1]), np.float32), np.zeros(X.shape[1])
-        solver = np.linalg.pinv(Z, rcond=1e-5)
-        for known, columns in patterns(gaps_of(inner, cohort)):
-            gaps = known - known.mean()
-            if known.mean() < 0.95 and np.var(Z @ (solver @ gaps)) >= np.var(gaps) / 2:
-                continue  # the confounds say where its gaps are, as when one site lacks a region
-            design, values = Z[known] - Z[known].mean(axis=0), X[np.ix_(known, columns)].astype(np.float64)
-            fitted = np.linalg.pinv(design.T @ design, rcond=1e-10, hermitian=True) @ (design.T @ values)
-            left = np.var(values - design @ fitted, axis=0)
-            left[left <= 1e-10 * np.mean(values**2, axis=0)] = 0  # it is only rounding
-            slopes[:, columns], spread[columns] = fitted, np.sqrt(left)
+        slopes, spread = _regress(Z, X, gaps_of(inner, cohort))
         return cls(inner, confounds, slopes, np.flatnonzero(spread == 0), spread * tied_share(inner, cohort))
 
     def apply(self, cohort: Cohort) -> np.ndarray:

@@ -31,14 +31,23 @@ def _own_generator(step: Transform, cohort: Cohort, row: np.intp) -> np.random.G
     return np.random.default_rng([zlib.crc32(np.nan_to_num(values)) for values in scan])
 
 
+def _ordered(X: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """(features, scans) each feature's known values from the lowest, and then NaN."""
+    ordered = np.where(gaps, np.nan, X).T.copy()
+    ordered.sort()
+    return ordered
+
+
 def tied_share(step: Transform, cohort: Cohort) -> np.ndarray:
     """(features,) the share of the subjects who hold each one's commonest known value; 0 if it is below TIED."""
     first = np.unique(cohort.subjects, return_index=True)[1]
     sample = first[:: 1 + len(first) // 400]
-    ordered = np.sort(np.where(gaps_of(step, cohort)[sample], np.nan, inputs_of(step, cohort)[sample]), axis=0)
-    row = np.arange(1, len(sample))[:, None]
-    longest = 1 + (row - np.maximum.accumulate(row * (ordered[1:] != ordered[:-1]))).max(axis=0)
-    return np.where(longest >= max(3, TIED * len(sample)), longest / len(sample), 0)
+    ordered = _ordered(inputs_of(step, cohort)[sample], gaps_of(step, cohort)[sample])
+    repeats, share = ordered[:, 1:] == ordered[:, :-1], np.zeros(len(ordered))
+    tied, place = repeats.sum(axis=1) >= 2, np.arange(1, len(sample))
+    longest = 1 + (place - np.maximum.accumulate(place * ~repeats[tied], axis=1)).max(axis=1, initial=0)
+    share[tied] = np.where(longest >= max(3, TIED * len(sample)), longest / len(sample), 0)
+    return share
 
 
 def blur(X: np.ndarray, spread: np.ndarray, step: Transform, cohort: Cohort, rows: np.ndarray) -> None:
@@ -59,7 +68,7 @@ class Redrawn:
     @classmethod
     def fit(cls, inner: Transform, X: np.ndarray, gaps: np.ndarray) -> "Redrawn":
         columns = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        ordered = np.sort(np.where(gaps[:, columns], np.inf, X[:, columns]), axis=0)
+        ordered = _ordered(X.take(columns, axis=1), gaps.take(columns, axis=1)).T
         places = np.outer(LEVELS, np.isfinite(ordered).sum(axis=0) - 1).round().astype(int)
         return cls(inner, columns, np.take_along_axis(ordered, places, axis=0))
 

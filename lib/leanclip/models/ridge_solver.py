@@ -5,7 +5,7 @@ so one step of all of them is two products with Z. The spectrum of Z, which no l
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -60,6 +60,7 @@ def _with_intercept(coordinates: np.ndarray, centre: np.ndarray | float = 0) -> 
     return Z
 
 
+@shared
 def _rotated(samples: Samples) -> Design:
     """Along the principal axes, which come from the smaller of X X^T and X^T X."""
     if samples.wide:
@@ -75,6 +76,7 @@ def _rotated(samples: Samples) -> Design:
     return Design(Z, diagonal, np.empty((len(diagonal), 0)), np.empty(0), rotation)
 
 
+@shared
 def _sketched(samples: Samples) -> Design:
     """In the features. The few strongest axes, which slow the steps most, come from a randomised SVD."""
     Z = _with_intercept(samples.X, samples.mean().astype(np.float32))
@@ -90,9 +92,9 @@ def is_rotated(n_samples: int, n_features: int) -> bool:
     return min(n_samples, n_features) <= MOST_ROTATED
 
 
-@shared
 def design_of(samples: Samples) -> Design:
-    return _rotated(samples) if is_rotated(*samples.X.shape) else _sketched(samples)
+    bare = replace(samples, peek=None, ranks_only=False)
+    return _rotated(bare) if is_rotated(*samples.X.shape) else _sketched(bare)
 
 
 def models_of(samples: Samples, weights: np.ndarray) -> list[Linear]:
