@@ -29,14 +29,14 @@ def inner_products(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 
 @shared
 def gram_matrix(X: np.ndarray) -> np.ndarray:
-    """X X^T as float64, without a float64 copy of X."""
+    """X X^T as float64. Large blocks are multiplied in float32, and summed in float64."""
     if len(X) > MANY:
         return inner_products(X, X)
 
     def lane(first: int) -> np.ndarray:
         total = np.zeros((len(X), len(X)))
         for start in range(first * 2048, X.shape[1], 2 * 2048):
-            block = X[:, start : start + 2048].astype(np.float64)
+            block = X[:, start : start + 2048].astype(np.float32 if X.size > 4e6 else np.float64, copy=False)
             total += block @ block.T
         return total
 
