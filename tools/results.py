@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import premises
-from contrasts import WANTED, contrasts
+from contrasts import contrasts
 from leanclip import LeanclipError, Results, load_cohort, load_study, run_study
 
 ROOT = Path(__file__).parent.parent
@@ -40,13 +40,19 @@ def _shareable(results: Results) -> dict[str, pd.DataFrame]:
 
 def _further(name: str, results: Results) -> dict[str, pd.DataFrame]:
     """The tables that only the book needs."""
-    if name not in WANTED:
+    if not name.endswith("-lean"):
         return {}
     cohort = load_cohort(load_study(study_file(name)))
-    found = [contrasts(results, cohort, WANTED[name])]
-    if name == "abide-lean":
-        found += [premises.modules(results, cohort), premises.epochs(results, cohort)]
-    return {"details/contrasts.csv": pd.concat(found)}
+    found = contrasts(results, cohort)
+    if name != "abide-lean":
+        return {"details/contrasts.csv": found}
+    return {
+        "details/contrasts.csv": pd.concat(
+            [found, premises.modules(results, cohort), premises.epochs(results, cohort)]
+        ),
+        "details/edge_counts.csv": premises.edge_counts(results, cohort),
+        "details/motion.csv": premises.motion(cohort),
+    }
 
 
 def export(name: str, results: Results, target: Path) -> None:

@@ -11,5 +11,5 @@ features:
     timeseries: "$LEANCLIP_DATA/ABIDE_pcp/cpac/nofilt_noglobal/{FILE_ID}_rois_cc200.1D"
     regions: $LEANCLIP_DATA/ABIDE_pcp/atlases/CC200.nii.gz
     connectivity: tangent
-models: [ridge, distilled]
+models: [ridge]
 evaluation: {folds: 5, repeats: 1}

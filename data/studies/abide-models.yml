@@ -42,15 +42,15 @@ models:
   - {model: naive_bayes, search: {draws: 50}}
   - {model: random_forest, features: ho, search: {draws: 50}}
   - {model: extra_trees, search: {draws: 50}}
-  - {model: adaboost, features: ho, search: {draws: 10}}
-  - {model: gradient_boosting, features: ho, search: {draws: 2}}
+  - {model: adaboost, features: ho, search: {draws: 50}}
+  - {model: gradient_boosting, features: ho, search: {draws: 3}}
   - {model: svm_rbf, search: {draws: 50}}
   - {model: svm_linear, search: {draws: 50}}
   - {model: lasso, features: ho, search: {draws: 50}}
   - {model: ridge, search: {draws: 50}}
-  - {model: dense, features: [ho, ho_anatomy], search: {draws: 50}}
-  - {model: lstm, features: ho, search: {draws: 10}}
-  - {model: brainnetcnn, features: ho, search: {draws: 1}}
+  - {model: dense, features: ho, search: {draws: 50}}
+  - {model: lstm, features: ho, search: {draws: 50}}
+  - {model: brainnetcnn, features: ho, search: {draws: 2}}
 evaluation: {split: holdout, match: SEX}
 primary: {model: dense, features: ho}
 decode: false

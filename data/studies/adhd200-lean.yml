@@ -24,7 +24,6 @@ models:
   - {model: lean, name: lean_fresh, hidden: [50, 32, 32], warm_start: false}
   - {model: lean_clip_inputs, name: lean_clip_inputs_fresh, hidden: [50, 32, 32], warm_start: false}
   - {model: lean_clip, name: lean_clip_fresh, hidden: [50, 32, 32], warm_start: false}
-  - {model: lean_clip, name: lean_clip_narrow, hidden: [50, 32, 32], warm_start: false, min_width: 4}
   - ridge
   - {model: ridge, name: ridge_top1, select: {top: 0.01}}
   - {model: ridge, name: ridge_top5, select: {top: 0.05}}

@@ -27,6 +27,9 @@ class Interval:
     def __str__(self) -> str:
         return format(self)
 
+    def __neg__(self) -> "Interval":
+        return Interval(-self.value, -self.high, -self.low, self.style)
+
     def side(self, bound: float = 0) -> int:
         """The rule: 1 if the whole interval is above `bound`, -1 if it is below, and 0 if it holds `bound`."""
         if not self.low <= self.high:
