@@ -46,10 +46,12 @@ class Filled:
 
     def apply(self, cohort: Cohort) -> np.ndarray:
         values, gaps = cohort.sources[self.source].values, self.gaps(cohort)
-        if self.ignored is None:
-            return np.where(gaps, self.mean, values) if gaps.any() else values
-        filled = np.where(gaps, self.mean, values)
-        filled[:, self.ignored] = 0  # a region that is cut off leaves a valid correlation matrix
+        if self.ignored is None and not gaps.any():
+            return values
+        filled = values.copy()
+        np.copyto(filled, self.mean, where=gaps)
+        if self.ignored is not None:
+            filled[:, self.ignored] = 0  # a region that is cut off leaves a valid correlation matrix
         return filled
 
 

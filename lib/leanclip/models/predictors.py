@@ -35,7 +35,7 @@ def decisions_of(models: Sequence[Predictor], X: np.ndarray) -> np.ndarray:
     """(models, samples). For linear models that is one matrix product."""
     if len(linear := [model for model in models if isinstance(model, Linear)]) < len(models):
         return np.array([model.decision(X) for model in models])
-    return np.array([model.weights for model in linear]) @ X.T + [[model.intercept] for model in linear]
+    return np.array([model.weights for model in linear], X.dtype) @ X.T + [[model.intercept] for model in linear]
 
 
 @dataclass(frozen=True)

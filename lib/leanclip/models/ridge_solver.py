@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
 
 from leanclip.cohort.target import Target
 from leanclip.execution import parallel
@@ -65,12 +64,12 @@ def _rotated(samples: Samples) -> Design:
     """Along the principal axes, which come from the smaller of X X^T and X^T X."""
     if samples.wide:
         means = samples.gram().mean(axis=0)
-        spectrum, vectors = linalg.eigh(samples.gram() - means - means[:, None] + means.mean(), driver="evd")
+        spectrum, vectors = np.linalg.eigh(samples.gram() - means - means[:, None] + means.mean())
         spectrum, vectors = spectrum[kept := spectrum > 1e-10 * max(spectrum[-1], means.mean())], vectors[:, kept]
         Z, rotation = _with_intercept(vectors * np.sqrt(spectrum)), vectors / np.sqrt(spectrum)
     else:
         centred = samples.X - samples.mean()
-        spectrum, rotation = linalg.eigh(centred.T @ centred, driver="evd")
+        spectrum, rotation = np.linalg.eigh(centred.T @ centred)
         Z = _with_intercept(centred @ rotation)
     diagonal = np.r_[len(Z), spectrum.clip(0)].astype(np.float32)
     return Design(Z, diagonal, np.empty((len(diagonal), 0)), np.empty(0), rotation)
@@ -82,8 +81,8 @@ def _sketched(samples: Samples) -> Design:
     Z = _with_intercept(samples.X, samples.mean().astype(np.float32))
     plain = Design(Z, np.empty(0), np.empty(0), np.empty(0))
     probes = np.random.default_rng(0).standard_normal((AXES, len(Z)), np.float32)
-    basis = linalg.qr(plain.decisions(plain.gradients(probes - probes.mean(axis=1, keepdims=True))).T, mode="economic")
-    axes, lengths, _ = linalg.svd(plain.gradients(basis[0].T)[:, 1:].T, full_matrices=False)
+    basis = np.linalg.qr(plain.decisions(plain.gradients(probes - probes.mean(axis=1, keepdims=True))).T)
+    axes, lengths, _ = np.linalg.svd(plain.gradients(basis[0].T)[:, 1:].T, full_matrices=False)
     diagonal = np.r_[len(Z), np.full(len(axes), max(lengths[-1], 1e-3 * lengths[0]) ** 2)].astype(np.float32)
     return Design(Z, diagonal, np.pad(axes, ((1, 0), (0, 0))), lengths**2)
 
