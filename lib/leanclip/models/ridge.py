@@ -19,7 +19,7 @@ from leanclip.models.ridge_solver import design_of, is_rotated, models_of, solve
 from leanclip.models.samples import Samples
 from leanclip.models.tuning import Chosen, Options, Trials, choose_each
 
-PRECISE, ROUGH = 1e-4, 0.05  # of a decision: in a model, and in the inner folds that choose its penalty
+PRECISE, ROUGH = 1e-4, 0.1  # of a decision: in a model, and in the inner folds that choose its penalty
 
 
 @contextmanager
