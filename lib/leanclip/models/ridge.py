@@ -30,11 +30,6 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def gram_memory(n_samples: int, n_features: int) -> Memory:
-    """The Gram matrix and its factors, and the inner folds' copies of the samples."""
-    return Memory(8 * 8 * n_samples**2 + 8 * 4 * n_samples * n_features)
-
-
 def _stacked(ys: Sequence[Target]) -> Target:
     return replace(ys[0], values=np.array([y.values for y in ys], np.float32))
 

@@ -11,7 +11,7 @@ from leanclip.execution.sharing import shared
 from leanclip.features.parameters import Steps, parameters
 from leanclip.models.estimator import Classifier, Memory, Solution
 from leanclip.models.predictors import Linear, Predictor
-from leanclip.models.ridge import gram_memory, quietly
+from leanclip.models.ridge import quietly
 from leanclip.models.samples import Samples, gram_matrix, inner_products
 from leanclip.models.tuning import Options
 
@@ -98,7 +98,8 @@ class LinearSvm(Classifier):
         return model.decision(test.X)
 
     def memory(self, n_samples: int, n_features: int) -> Memory:
-        return gram_memory(n_samples, n_features)
+        """The Gram matrix and the kernel, and each inner fold's copy of the first and of the samples."""
+        return Memory(8 * 6 * n_samples**2 + 4 * 5 * n_samples * n_features)
 
 
 @parameters
