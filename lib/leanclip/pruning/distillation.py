@@ -15,12 +15,12 @@ from scipy import linalg
 
 from leanclip.cohort.splits import derive_seed
 from leanclip.cohort.target import Target
-from leanclip.connectome import Order, count_regions, edge_ends, to_edges, to_matrices, unit_columns
+from leanclip.connectome import Order, count_regions, edge_ends, to_edges, to_matrices
 from leanclip.execution import parallel
 from leanclip.execution.sharing import shared
 from leanclip.features.connectomes import as_edges
 from leanclip.features.parameters import PythonOnly, Seed, parameters
-from leanclip.features.tangent import fit_whitening, of_eigenvalues, project
+from leanclip.features.tangent import CHUNK, fit_whitening, of_eigenvalues, project
 from leanclip.models.estimator import Classifier, Memory, Solution
 from leanclip.models.predictors import Columns, Linear, unwrap
 from leanclip.models.ridge import RidgeClassifier, tuned_ridge
@@ -29,6 +29,7 @@ from leanclip.pruning.selection import count_of
 
 SHRINKAGE = 0.7
 VOLUMES = 20  # drawn from each of the two scans
+REFERENCE = 250  # scans that are enough for the teacher's reference
 KEEP = 0.6  # the share of edges that survives a round
 PENALTY = 0.3
 FIRST = 0.75  # edges in the first round, per synthetic sample
@@ -46,17 +47,24 @@ def _root(edges: np.ndarray) -> np.ndarray:
 @shared
 def _synthesise(real: Samples, count: int) -> tuple[np.ndarray, np.ndarray]:
     """(count, volumes, regions) series of unit length, each from a pair of scans; and their centred edges."""
-    rng = np.random.default_rng(derive_seed(real.seed, "synthetic"))
-    roots = parallel.threaded(lambda row: _root(real.X[row]), rng.permutation(len(real))[:count])
-    series = rng.standard_normal((count, 2 * VOLUMES, len(roots[0])), np.float32)
-    partners, edges = rng.integers(len(roots), size=count), np.empty((count, real.X.shape[1]), np.float32)
+    rng, regions = np.random.default_rng(derive_seed(real.seed, "synthetic")), count_regions(real.X.shape[1])
+    parents, places = rng.permutation(len(real))[: 2 * count], rng.permutation(2 * count)
+    halves, edges = np.empty((2 * count, VOLUMES, regions), np.float32), np.empty((count, real.X.shape[1]), np.float32)
+    series, generators = halves.reshape(count, -1, regions), rng.spawn(len(parents))
 
-    def fill(i: int) -> None:
-        drawn = series[i, :VOLUMES] @ roots[i % len(roots)], series[i, VOLUMES:] @ roots[partners[i]]
-        series[i], _ = unit_columns(np.vstack(drawn))
-        edges[i] = to_edges(series[i].T @ series[i])
+    def draw(parent: int) -> None:
+        own = places[parent :: len(parents)]
+        noise = generators[parent].standard_normal((len(own), VOLUMES, regions), np.float32)
+        halves[own] = noise @ _root(real.X[parents[parent]])
 
-    parallel.threaded(fill, range(count))
+    def correlate(start: int) -> None:
+        block = series[start : start + CHUNK]
+        block -= block.mean(axis=1, keepdims=True)
+        block /= np.linalg.norm(block, axis=1, keepdims=True)
+        edges[start : start + CHUNK] = to_edges(block.mT @ block)
+
+    parallel.threaded(draw, range(len(parents)))
+    parallel.threaded(correlate, range(0, count, CHUNK))
     edges -= edges.mean(axis=0)
     return series, edges
 
@@ -71,11 +79,11 @@ def tangent_scores(series: np.ndarray, whitening: np.ndarray, weights: np.ndarra
     turned = axes.T @ to_matrices(weights.astype(np.float32), diagonal=0) @ axes
 
     def chunk(start: int) -> np.ndarray:
-        V = series[start : start + 16] @ (axes * scales * (1 - SHRINKAGE) ** 0.5)
+        V = series[start : start + CHUNK] @ (axes * scales * (1 - SHRINKAGE) ** 0.5)
         Y = V / (SHRINKAGE * scales**2 + 1)
         return 2 * np.linalg.trace(np.linalg.solve(np.eye(V.shape[1]) + Y @ V.mT, Y @ turned @ Y.mT))
 
-    return np.concatenate(parallel.threaded(chunk, range(0, len(series), 16)))
+    return np.concatenate(parallel.threaded(chunk, range(0, len(series), CHUNK)))
 
 
 def _imitate(samples: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -88,14 +96,17 @@ def _imitate(samples: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 @shared
-def _in_tangent_space(real: Samples) -> Samples:
-    return replace(real, X=project(real.X, fit_whitening(real.X, SHRINKAGE), SHRINKAGE), parts={}, within=None)
+def _in_tangent_space(real: Samples) -> tuple[Samples, np.ndarray]:
+    """With the whitening."""
+    whitening = fit_whitening(real.X[:: max(1, len(real) // REFERENCE)], SHRINKAGE)
+    return replace(real, X=project(real.X, whitening, SHRINKAGE), parts={}, within=None), whitening
 
 
 @shared
 def _lessons(real: Samples, y: Target, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The teacher's centred scores for the synthetic samples, and its gradient in the edges at the reference."""
-    whitening, weights = fit_whitening(real.X, SHRINKAGE), tuned_ridge(_in_tangent_space(real), y).weights
+    tangent, whitening = _in_tangent_space(real)
+    weights = tuned_ridge(tangent, y).weights
     scores = tangent_scores(_synthesise(real, count)[0], whitening, weights)
     return (scores - scores.mean()).astype(np.float32), to_edges(whitening @ to_matrices(weights, 0) @ whitening)
 
@@ -154,16 +165,15 @@ class DistilledClassifier(Classifier):
         edges, weights = _student(samples, y, self.samples, tuple(sizes))
         # The synthetic samples are noisier than real ones, so the scale and the intercept come from the real:
         # there the student is fitted to the teacher, whose penalty was chosen to make it calibrated.
-        tangent = _in_tangent_space(samples)
+        tangent, _ = _in_tangent_space(samples)
         own, taught = samples.X[:, edges] @ weights.astype(np.float64), tuned_ridge(tangent, y).decision(tangent.X)
         slope = max(float(np.cov(own, taught, bias=True)[0, 1] / max(own.var(), 1e-30)), 1e-3)
         return Solution(Columns(edges, Linear(slope * weights.astype(np.float64), taught.mean() - slope * own.mean())))
 
     def memory(self, n_samples: int, n_features: int) -> Memory:
         fitted = min(n_features, max(self.samples, self.edges if self.edges >= 1 else self.edges * n_features))
-        # The synthetic edges and series, the roots, the real samples in tangent space, and the student's system.
-        rows = 1.5 * self.samples + 2 * min(self.samples, n_samples) + n_samples
-        own = 4 * (rows * n_features + 2 * self.samples * fitted)
+        # The synthetic edges and series, the real samples in tangent space, and the student's system.
+        own = 4 * ((1.5 * self.samples + n_samples) * n_features + 2 * self.samples * fitted)
         return Memory(RidgeClassifier().memory(n_samples, n_features).least + own)
 
     def _as_table(self, X: ArrayLike) -> np.ndarray:
