@@ -1,0 +1,12 @@
+from .errors import LeanclipError as LeanclipError
+from .features.connectomes import TangentConnectome as TangentConnectome
+from .models.feedforward import FeedForwardClassifier as FeedForwardClassifier
+from .models.ridge import RidgeClassifier as RidgeClassifier
+from .pruning.clip import ClipSelector as ClipSelector
+from .pruning.distillation import DistilledClassifier as DistilledClassifier
+from .pruning.lean import LeanClassifier as LeanClassifier
+from .saved.results import Results as Results
+from .study.assemble import load_cohort as load_cohort
+from .study.loading import load_study as load_study
+from .study.prediction import load_model as load_model
+from .study.run import run_study as run_study
