@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from leanclip.cohort import matching
 from leanclip.cohort.matching import match, tolerances
 
 
@@ -44,3 +46,16 @@ def test_ages_that_are_never_equal_are_matched_within_a_quarter_of_their_spread(
     pairs = match(people, is_patient, tolerance)
     gap = people["age"][pairs["patient"]].mean() - people["age"][pairs["control"]].mean()
     assert len(pairs) > 100 and abs(gap) < 0.1 * people["age"].std()
+
+
+@pytest.mark.parametrize("columns", [["sex"], ["age"], ["age", "sex"]])
+def test_a_crowd_is_paired_in_parts_and_loses_few_pairs(columns, monkeypatch):
+    people, is_patient = people_of(1600, 0)
+    people, is_patient = people[columns], pd.Series(people.index < "s13", people.index)  # the ids follow the label
+    tolerance = {"age": 2} if "age" in columns else {}
+    whole, best_pairs, sizes = match(people, is_patient, tolerance), matching._best_pairs, []
+    monkeypatch.setattr(matching, "AT_ONCE", 200)
+    monkeypatch.setattr(matching, "_best_pairs", lambda a, b: sizes.append(len(a) + len(b)) or best_pairs(a, b))
+    pairs = match(people, is_patient, tolerance)
+    assert max(sizes) <= 200 and len(pairs) >= 0.98 * len(whole) and pairs.stack().is_unique
+    assert pairs.equals(match(people[::-1], is_patient, tolerance))

@@ -1,12 +1,13 @@
 """What a reviewer asks for besides the scores: Table 1, subgroups, correlates, the learning curve, site decoding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from leanclip.cohort.data import SITE, Cohort
-from leanclip.cohort.demographics import by_subject, flow, side_by_side, table_one
+from leanclip.cohort.demographics import balance, by_subject, flow, table_one
+from leanclip.cohort.description import head_counts
 from leanclip.cohort.matching import match, tolerances
 from leanclip.cohort.splits import Split
 from leanclip.errors import LeanclipError, some
@@ -23,7 +24,8 @@ from leanclip.study.schema import Study
 @dataclass(frozen=True)
 class Members:
     scans: np.ndarray  # (scans,) True for those in the subgroup
-    facts: dict[str, object]  # for its row of subgroups.csv
+    rules: list[str]  # in words
+    unmatched: dict[str, int]
     details: dict[str, pd.DataFrame]
 
 
@@ -39,40 +41,39 @@ def _in_words(column: str, rule: Bounds | tuple[str, ...]) -> str:
     return f"{column} {' and '.join(limits) or 'known'}"
 
 
+def _matched(study: Study, cohort: Cohort, name: str, scans: np.ndarray) -> Members:
+    spec = study.subgroups[name]
+    # Held-out sites are scored one by one, so a pair that spans two would balance neither.
+    columns = _columns(study, cohort, *spec.match, *[SITE] * (study.evaluation.split == "site"))
+    people = by_subject(columns[scans], cohort.subjects[scans])
+    patients = people.index.isin(cohort.subjects[cohort.target.upper])
+    limits = tolerances(people, {_columns(study, cohort, c).columns[0]: v for c, v in spec.tolerance.items()})
+    alike = some((f"{c} within {limits[c]:.3g}" if c in limits else f"the same {c}" for c in people.columns), 30)
+    if (pairs := match(people, pd.Series(patients, people.index), limits)).empty:
+        raise LeanclipError(
+            f"subgroups.{name}: no patient has a control with {alike}. Match on fewer columns, or widen the "
+            "limit on a number with tolerance: {COLUMN: LIMIT}."
+        )
+    paired = people.index.isin(pairs.to_numpy().ravel())
+    balanced = balance(people, patients, paired)
+    return Members(
+        scans & cohort.scans["subject"].isin(people.index[paired]).to_numpy(),
+        [f"pairs of a patient and a control with {alike}"],
+        {"unmatched_patients": (patients & ~paired).sum(), "unmatched_controls": (~patients & ~paired).sum()},
+        {"pairs": pairs, "balance": balanced.assign(tolerance=balanced["variable"].map(limits))},
+    )
+
+
 def _members(study: Study, cohort: Cohort, name: str, scans: np.ndarray) -> Members:
-    spec, upper, details = study.subgroups[name], cohort.target.upper, {}
-    groups = cohort.target.named_groups() or {"subjects": scans}
+    spec, groups = study.subgroups[name], cohort.target.named_groups() or {"subjects": scans}
     for column, rule in spec.include.items():
         written = as_text(_columns(study, cohort, column), "The participants' table")
         scans = scans & (broken_rule(written, written.columns[0], rule) == "")
         if lacking := [group for group, rows in groups.items() if not (scans & rows).any()]:
             values = some(written.iloc[:, 0].unique())
             raise LeanclipError(f"subgroups.{name} has no {lacking[0]} left after {column}, which holds {values}.")
-    rules = [_in_words(*item) for item in spec.include.items()]
-    facts: dict[str, object] = {}
-    if spec.match:
-        # Held-out sites are scored one by one, so a pair that spans two would balance neither.
-        columns = _columns(study, cohort, *spec.match, *[SITE] * (study.evaluation.split == "site"))
-        people = by_subject(columns[scans], cohort.subjects[scans])
-        patients = people.index.isin(cohort.subjects[upper])
-        limits = tolerances(people, {_columns(study, cohort, c).columns[0]: v for c, v in spec.tolerance.items()})
-        alike = some((f"{c} within {limits[c]:.3g}" if c in limits else f"the same {c}" for c in people.columns), 30)
-        if (pairs := match(people, pd.Series(patients, people.index), limits)).empty:
-            raise LeanclipError(
-                f"subgroups.{name}: no patient has a control with {alike}. Match on fewer columns, or widen the "
-                "limit on a number with tolerance: {COLUMN: LIMIT}."
-            )
-        paired = people.index.isin(pairs.to_numpy().ravel())
-        before, after = (
-            side_by_side(people, ("a", rows & patients), ("b", rows & ~patients)) for rows in (True, paired)
-        )
-        balance = before[["variable", "level"]].assign(smd_before=before["smd"], smd_after=after["smd"])[1:]
-        details = {"pairs": pairs, "balance": balance.assign(tolerance=balance["variable"].map(limits))}
-        facts = {"unmatched_patients": (patients & ~paired).sum(), "unmatched_controls": (~patients & ~paired).sum()}
-        scans = scans & cohort.scans["subject"].isin(people.index[paired]).to_numpy()
-        rules.append(f"pairs of a patient and a control with {alike}")
-    counts = {group: len(set(cohort.subjects[scans & rows])) for group, rows in ({"subjects": scans} | groups).items()}
-    return Members(scans, counts | facts | {"rule": ", ".join(rules)}, details)
+    found = _matched(study, cohort, name, scans) if spec.match else Members(scans, [], {}, {})
+    return replace(found, rules=[_in_words(*item) for item in spec.include.items()] + found.rules)
 
 
 def subgroups_of(study: Study, cohort: Cohort, splits: list[Split]) -> dict[str, Members]:
@@ -99,7 +100,10 @@ def tables(
         made[file] = pd.concat([made.get(file), rows], ignore_index=True)
 
     for name, members in subgroups.items():
-        add("subgroups", "subgroup", name, primary.among(members.scans).intervals().assign(**members.facts))
+        scans = cohort.scans[members.scans]
+        counts = {"subjects": scans["subject"].nunique()} | head_counts(scans) | members.unmatched
+        scores = primary.among(members.scans).intervals()
+        add("subgroups", "subgroup", name, scores.assign(**counts, rule=", ".join(members.rules)))
         for file, rows in members.details.items():
             add(f"details/{file}", "subgroup", name, rows.copy())
     for name in (name for name, features in study.features.items() if features.harmonize):
