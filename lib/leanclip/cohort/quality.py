@@ -25,12 +25,18 @@ def sketch(values: np.ndarray) -> np.ndarray:
 
 def same_scans(sketches: np.ndarray, others: np.ndarray) -> list[list[int]]:
     """For each of `sketches`, the rows of `others` that differ from it by no more than rounding does."""
-    from scipy.spatial import KDTree
-
-    spread = float(np.median(others.std(axis=0)))
-    tolerance = min(0.02, spread / 8) if others.shape[1] >= 28 else 1e-6
-    tree = KDTree(others)
-    return list(tree.query_ball_point(sketches, tolerance, p=np.inf, workers=parallel.cores(), return_sorted=True))
+    spreads = others.std(axis=0)
+    tolerance = min(0.02, float(np.median(spreads)) / 8) if others.shape[1] >= 28 else 1e-6
+    # Sorted on their widest column, few rows are left to compare whole. A KD-tree takes 0.2 s to import.
+    widest = np.argsort(-spreads)[:4]
+    order = np.argsort(others[:, widest[0]])
+    keys, found = np.ascontiguousarray(others[order][:, widest].T), []
+    for one in sketches:
+        start = np.searchsorted(keys[0], one[widest[0]] - tolerance, "left")
+        stop = np.searchsorted(keys[0], one[widest[0]] + tolerance, "right")
+        near = order[start:stop][(np.abs(keys[:, start:stop] - one[widest, None]) <= tolerance).all(axis=0)]
+        found.append(sorted(near[(np.abs(others[near] - one) <= tolerance).all(axis=1)].tolist()))
+    return found
 
 
 def copies(values: np.ndarray, rows: list[int]) -> dict[int, list[int]]:
