@@ -32,11 +32,9 @@ def _plain_errors(most: int | None = 8) -> Iterator[None]:
     try:
         yield
     except LeanclipError as error:
-        shown, hidden = error.args[:most], len(error.args) - len(error.args[:most])
-        _say(
-            *(f"Error: {line}" for line in shown),
-            *[f"And {hidden} more; leanclip check lists them all."] * bool(hidden),
-        )
+        _say(*(f"Error: {line}" for line in error.args[:most]))
+        if most and len(error.args) > most:
+            _say(f"And {len(error.args) - most} more; leanclip check lists them all.")
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -65,6 +63,7 @@ def main(
 
 
 @app.command()
+@_plain_errors()
 def run(
     study: StudyFile,
     out: Annotated[
@@ -77,33 +76,33 @@ def run(
     report: Annotated[bool, typer.Option(help="Write report.html and figures/.")] = True,
 ) -> None:
     """Run a study. An interrupted run resumes where it stopped."""
-    with _plain_errors():
-        from leanclip.report.console import run_text
-        from leanclip.study.run import run_study
+    from leanclip.report.console import run_text
+    from leanclip.study.run import run_study
 
-        results = run_study(study, out or Path("results", Path(study).stem), jobs, scheduler, report, progress=True)
-        typer.echo(run_text(results))
+    results = run_study(study, out or Path("results", Path(study).stem), jobs, scheduler, report, progress=True)
+    typer.echo(run_text(results))
 
 
 @app.command()
+@_plain_errors(most=None)
 def check(study: StudyFile) -> None:
     """Read everything and train nothing: counts, exclusions and confounds."""
-    with _plain_errors(most=None):
-        from leanclip.report.console import cohort_text
-        from leanclip.study.assemble import load_cohort
-        from leanclip.study.demo import study_file
-        from leanclip.study.loading import load_study
-        from leanclip.study.preparation import prepare
+    from leanclip.report.console import cohort_text
+    from leanclip.study.assemble import load_cohort
+    from leanclip.study.demo import study_file
+    from leanclip.study.loading import load_study
+    from leanclip.study.preparation import prepare
 
-        loaded = load_study(study_file(study))
-        cohort = load_cohort(loaded)
-        to_decode = loaded.decode.permutations if loaded.decode else 0
-        typer.echo(cohort_text(cohort, loaded.evaluation.permutations, to_decode))
-        ready = prepare(loaded, cohort)
-        typer.echo(f"\nReady: {len(ready.study.entries)} models x {len(ready.splits)} folds.")
+    loaded = load_study(study_file(study))
+    cohort = load_cohort(loaded)
+    plans = {"evaluation": loaded.evaluation, "decode": loaded.decode}
+    typer.echo(cohort_text(cohort, {section: plan.permutations for section, plan in plans.items() if plan}))
+    ready = prepare(loaded, cohort)
+    typer.echo(f"\nReady: {len(ready.study.entries)} models x {len(ready.splits)} folds.")
 
 
 @app.command()
+@_plain_errors()
 def predict(
     model: ModelFolder,
     inputs: Annotated[
@@ -111,29 +110,29 @@ def predict(
     ],
 ) -> None:
     """Print a CSV of probabilities of the patient class, or of the target. They are research scores, not diagnoses."""
-    with _plain_errors():
-        from leanclip.files import csv_text
-        from leanclip.study.prediction import load_model
+    from leanclip.files import csv_text
+    from leanclip.study.prediction import load_model
 
-        found = load_model(model).predict(inputs)
-        sys.stdout.write(csv_text(found.table))
-        for row in found.excluded.itertuples():
-            _say(f"Left out: {row.subject or row.scan}: {row.reason}")
-        for warning in found.warnings:
-            _say(f"Warning: {warning}")
+    found = load_model(model).predict(inputs)
+    sys.stdout.write(csv_text(found.table))
+    for row in found.excluded.itertuples():
+        _say(f"Left out: {row.subject or row.scan}: {row.reason}")
+    for warning in found.warnings:
+        _say(f"Warning: {warning}")
 
 
 @app.command()
+@_plain_errors()
 def validate(model: ModelFolder, study: StudyFile) -> None:
     """Score a saved model on an independent cohort."""
-    with _plain_errors():
-        from leanclip.report.console import validation_text
-        from leanclip.study import prediction, validation
+    from leanclip.report.console import validation_text
+    from leanclip.study import prediction, validation
 
-        typer.echo(validation_text(validation.validate(prediction.load_model(model), study)))
+    typer.echo(validation_text(validation.validate(prediction.load_model(model), study)))
 
 
 @app.command()
+@_plain_errors()
 def fetch(
     cohort: Annotated[Literal["abide", "impac"], typer.Argument(help="The public cohort.")],
     data: Annotated[Path, typer.Option(envvar="LEANCLIP_DATA", help="Where to put it.")],
@@ -143,14 +142,14 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a public cohort. An interrupted download resumes."""
-    with _plain_errors():
-        from leanclip.io import downloads
+    from leanclip.io import downloads
 
-        (downloads.fetch_abide if cohort == "abide" else downloads.fetch_impac)(data, atlas, mirror)
-        typer.echo(f"{cohort} is in {data}.")
+    (downloads.fetch_abide if cohort == "abide" else downloads.fetch_impac)(data, atlas, mirror)
+    typer.echo(f"{cohort} is in {data}.")
 
 
 @app.command()
+@_plain_errors()
 def simulate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     subjects: int = 240,
@@ -161,9 +160,8 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write a simulated cohort as ordinary files, with a study file to copy."""
-    with _plain_errors():
-        from leanclip.cohort import simulation
-        from leanclip.study import demo
+    from leanclip.cohort import simulation
+    from leanclip.study import demo
 
-        path = demo.write(simulation.simulate(subjects, regions, edges, effect, seed, confounding), folder)
-        typer.echo(f"Wrote a simulated cohort. Next: leanclip run {path}")
+    path = demo.write(simulation.simulate(subjects, regions, edges, effect, seed, confounding), folder)
+    typer.echo(f"Wrote a simulated cohort. Next: leanclip run {path}")

@@ -1,14 +1,13 @@
 """A cohort in numbers: who is in it, and what besides imaging predicts the label."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from leanclip.cohort.data import Cohort
-from leanclip.cohort.target import Number, target_of
+from leanclip.cohort.target import Groups, target_of
 from leanclip.connectome import count_regions
 from leanclip.errors import some
 
@@ -30,36 +29,27 @@ class Reason(TypedDict):
     examples: str
 
 
-def exclusions(excluded: pd.DataFrame, stayed: set[str] | None = None) -> list[Reason]:
-    """The commonest reason is first. A subject who is out counts once, under their first reason.
-
-    Those who `stayed` have lost only a scan or a row; where it is not known who stayed, every scan counts as a scan.
-    """
-    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    counted, split = set(), Counter[tuple[str, str, str]]()
-    for row in excluded.reindex(columns=["subject", "scan", "reason", "group"]).fillna("").itertuples():
-        reason = row.reason
-        for pattern, kind in KINDS.items():
-            reason = re.sub(pattern, kind, reason)
-        if not row.subject or (row.scan if stayed is None else row.subject in stayed):
-            unit, name = "scan" if row.scan else "row", row.scan or row.subject or row.reason
+def exclusions(excluded: pd.DataFrame, stayed: set[str]) -> list[Reason]:
+    """The commonest reason is first. A subject who is out counts once, under their first reason; those who `stayed`
+    have lost only a scan or a row."""
+    groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)  # each member's name and group
+    counted = set()
+    for row in excluded.assign(kind=excluded["reason"].replace(KINDS, regex=True)).itertuples():
+        if not row.subject or row.subject in stayed:
+            groups[row.kind, "scan" if row.scan else "row"].append((row.scan or row.subject or row.reason, row.group))
         elif row.subject not in counted:
-            unit, name = "subject", row.subject
+            groups[row.kind, "subject"].append((row.subject, row.group))
             counted.add(row.subject)
-        else:
-            continue
-        groups[reason, unit].append(name)
-        split[reason, unit, row.group] += 1
     return [
         Reason(
             reason=reason,
-            count=len(names),
+            count=len(members),
             unit=unit,
-            patients=split[reason, unit, "patient"],
-            controls=split[reason, unit, "control"],
-            examples=some(names, 3),
+            patients=sum(group == "patient" for _, group in members),
+            controls=sum(group == "control" for _, group in members),
+            examples=some((name for name, _ in members), 3),
         )
-        for (reason, unit), names in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
+        for (reason, unit), members in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
     ]
 
 
@@ -112,26 +102,27 @@ def _against_a_number(x: pd.Series, y: np.ndarray) -> tuple[float, str]:
     return stats.kruskal(*(values for _, values in levels)).pvalue, detail
 
 
+def _against_groups(x: pd.Series, y: np.ndarray) -> tuple[float, str]:
+    """Mann and Whitney's test for a number, and chi-square for a category."""
+    from scipy import stats
+
+    if x.dtype.kind == "f":
+        patients, controls = x[y == 1], x[y == 0]
+        detail = f"mean {patients.mean():.3g} in patients, {controls.mean():.3g} in controls"
+        return stats.mannwhitneyu(patients, controls).pvalue, detail
+    shares = pd.Series(y).groupby(x.to_numpy()).mean().sort_values(kind="stable")
+    detail = f"patients are {shares.iloc[0]:.0%} of {shares.index[0]}, {shares.iloc[-1]:.0%} of {shares.index[-1]}"
+    return stats.chi2_contingency(pd.crosstab(x.to_numpy(), y)).pvalue, detail
+
+
 def confounds(cohort: Cohort) -> pd.DataFrame:
-    """Each variable against the label, one scan per subject: Mann-Whitney for a number, chi-square for a category."""
+    """Each variable against the label, one scan per subject."""
+    test = _against_groups if isinstance(cohort.target, Groups) else _against_a_number
     first, rows = ~cohort.scans["subject"].duplicated().to_numpy(), []
     for name, values in cohort.variables[first].items():
         known = (values.notna() & (values != "")).to_numpy()
         x, y = values[known], cohort.y[first][known]
-        if x.nunique() < 2 or len(set(y)) < 2:
-            continue
-        from scipy import stats  # slow to import, and many studies name no variable
-
-        if isinstance(cohort.target, Number):
-            p, detail = _against_a_number(x, y)
-        elif x.dtype.kind == "f":
-            p = stats.mannwhitneyu(x[y == 1], x[y == 0]).pvalue
-            detail = f"mean {x[y == 1].mean():.3g} in patients, {x[y == 0].mean():.3g} in controls"
-        else:
-            p = stats.chi2_contingency(pd.crosstab(x.to_numpy(), y)).pvalue
-            shares = pd.Series(y).groupby(x.to_numpy()).mean().sort_values(kind="stable")
-            detail = (
-                f"patients are {shares.iloc[0]:.0%} of {shares.index[0]}, {shares.iloc[-1]:.0%} of {shares.index[-1]}"
-            )
-        rows.append((name, detail, int((~known).sum()), p))
+        if x.nunique() > 1 and len(set(y)) > 1:
+            p, detail = test(x, y)
+            rows.append((name, detail, int((~known).sum()), p))
     return pd.DataFrame(rows, columns=["variable", "detail", "missing", "p"])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,7 +12,8 @@ from matplotlib.path import Path
 
 from leanclip.io.atlases import BORROWED
 from leanclip.report.connections import SHOWN, passing, salient
-from leanclip.report.style import HIGHER, INK, LOWER, canvas, origin, plain
+from leanclip.report.glass import glass_brain
+from leanclip.report.style import HIGHER, INK, LOWER, canvas, origin, plain, short
 from leanclip.report.wording import words
 from leanclip.saved.results import Results
 
@@ -24,17 +26,8 @@ def has_coordinates(results: Results) -> bool:
     return bool(len(regions) and regions[["x", "y", "z"]].notna().all().all() and np.all(regions.get("mni", True)))
 
 
-def _short(name: str, most: int = 28) -> str:
-    """Cut in the middle, since a name's end holds its side or its number."""
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
-
-
-def _graph(results: Results, edges: pd.DataFrame, size: str = "salience") -> tuple[np.ndarray, np.ndarray]:
-    """Edges as a signed matrix over the regions that they join, and those regions' coordinates."""
-    nodes, ends = np.unique(edges[["region_a", "region_b"]].to_numpy().ravel(), return_inverse=True)
-    matrix = np.zeros((len(nodes), len(nodes)))
-    matrix[ends[::2], ends[1::2]] = edges[size].abs() * np.where(edges["direction"] > 0, 1, -1)
-    return matrix + matrix.T, results.regions.set_index("region").loc[nodes, ["x", "y", "z"]].to_numpy(float)
+def _places(results: Results, regions: np.ndarray) -> np.ndarray:
+    return results.regions.set_index("region").loc[regions, ["x", "y", "z"]].to_numpy(float)
 
 
 def _source(results: Results, of_model: bool = True) -> str:
@@ -49,37 +42,34 @@ def _legend(figure: Figure, results: Results, significant: pd.Series) -> None:
     figure.legend(handles, keys, loc="outside lower center", ncols=3)
 
 
-def _glass(results: Results, edges: pd.DataFrame, size: str, significant: pd.Series) -> Figure:
-    from nilearn.plotting import plot_glass_brain
-
-    figure, axes = canvas(_source(results, size == "salience"), 7, 3.2)
-    axes.axis("off")
+def _glass(results: Results, edges: pd.DataFrame, of_model: bool) -> Figure:
+    figure, views = glass_brain(_source(results, of_model))
+    significant = edges["p_fwer" if of_model else "effect_p_fwer"] <= 0.05
+    lines = _places(results, edges[["region_a", "region_b"]].to_numpy().ravel()).reshape(-1, 2, 3)
+    shades, dashes = np.where(edges["direction"] > 0, HIGHER, LOWER), np.where(significant, "-", ":")
+    for axes, seen in views:
+        axes.add_collection(LineCollection(list(lines[..., seen]), colors=shades, linestyles=dashes.tolist()))
+        axes.scatter(*lines[..., seen].reshape(-1, 2).T, 14, INK, zorder=3)
     _legend(figure, results, significant)
-    brain = plot_glass_brain(None, figure=figure, axes=(0, 0.09, 1, 0.79), colorbar=False)
-    for passed, part in edges.groupby(significant):
-        lines = {"linewidth": 1.8} if passed else {"linewidth": 1.3, "linestyle": ":"}
-        brain.add_graph(*_graph(results, part, size), node_color=INK, node_size=14, edge_cmap=SIGNED, edge_kwargs=lines)
     return figure
 
 
 def glass_connections(results: Results) -> Figure:
-    return _glass(results, edges := salient(results), "salience", edges["p_fwer"] <= 0.05)
+    return _glass(results, salient(results), of_model=True)
 
 
 def glass_differences(results: Results) -> Figure:
-    return _glass(results, edges := passing(results.edges).head(SHOWN), "effect", edges["effect_p_fwer"] <= 0.05)
+    return _glass(results, passing(results.edges).head(SHOWN), of_model=False)
 
 
 def glass_regions(results: Results) -> Figure:
-    from nilearn.plotting import plot_markers
-
-    figure, axes = canvas(_source(results), 7, 3)
+    figure, views = glass_brain(_source(results))
     top = results.regions[results.regions["top"]]
-    axes.axis("off")
-    plot_markers(
-        top["salience"].to_numpy(), top[["x", "y", "z"]].to_numpy(), node_size=70, node_cmap="viridis_r",
-        node_vmin=0.95 * top["salience"].min(), node_vmax=top["salience"].max(), figure=figure, axes=(0, 0, 0.96, 0.87),
-    )  # fmt: skip
+    for axes, seen in views:
+        marks = axes.scatter(
+            *top[["x", "y", "z"]].to_numpy()[:, seen].T, 70, top["salience"], cmap="viridis_r", zorder=3
+        )
+    figure.colorbar(marks, label="Summed salience", shrink=0.8)
     return figure
 
 
@@ -92,7 +82,7 @@ def connection_chart(results: Results) -> Figure:
         ["left", "along", "region"]
     )
     borrowed = bool(nodes["name"].str.endswith(BORROWED).any())
-    nodes["name"] = nodes["name"].str.removesuffix(BORROWED).map(_short) + nodes["region"].map(" [{}]".format)
+    nodes["name"] = nodes["name"].str.removesuffix(BORROWED).apply(short, most=28) + nodes["region"].map(" [{}]".format)
     angles = dict(zip(nodes["region"], np.pi / 2 - 2 * np.pi * (np.arange(len(nodes)) + 0.5) / len(nodes), strict=True))
     place = {region: np.array([np.cos(angle), np.sin(angle)]) for region, angle in angles.items()}
     figure, axes = canvas(_source(results) + ", with borrowed names" * borrowed, 5.5, 5.9)
@@ -125,7 +115,7 @@ def _network_matrix(results: Results, pairs: pd.DataFrame, key: str, label: str,
     names = sorted({*pairs["network_a"], *pairs["network_b"]})
     table = pairs.pivot(index="network_b", columns="network_a", values=key).reindex(index=names, columns=names)
     figure, axes = canvas(_source(results, key == "salience"), 5.5, 4.8)
-    ticks = [plain(_short(name.removesuffix(BORROWED), 24)) for name in names]
+    ticks = [plain(short(name.removesuffix(BORROWED), 24)) for name in names]
     sns.heatmap(table, ax=axes, linewidths=1, cbar_kws={"label": label}, xticklabels=ticks, yticklabels=ticks, **scale)
     for pair in passing(pairs).itertuples() if key == "effect" else ():
         axes.plot(names.index(pair.network_a) + 0.5, names.index(pair.network_b) + 0.5, "o", color=INK, mec="white")
@@ -154,6 +144,10 @@ def rotatable(results: Results) -> str:
     """A self-contained page with the top edges in a brain that can be turned."""
     from nilearn.plotting import view_connectome
 
-    graph = _graph(results, salient(results))
+    edges = salient(results)
+    nodes, ends = np.unique(edges[["region_a", "region_b"]].to_numpy().ravel(), return_inverse=True)
+    matrix = np.zeros((len(nodes), len(nodes)))
+    matrix[ends[::2], ends[1::2]] = edges["salience"] * np.where(edges["direction"] > 0, 1, -1)
+    graph = matrix + matrix.T, _places(results, nodes)
     mark = {"title": "Simulated data", "title_fontsize": 14} if results.simulated else {}
     return str(view_connectome(*graph, edge_cmap=SIGNED, colorbar=False, node_color=INK, linewidth=7, **mark).html)

@@ -1,6 +1,6 @@
-"""The connections as the rows of the report's searchable table."""
+"""The columns of the report's tables of connections, by their headings."""
 
-from dataclasses import dataclass
+import pandas as pd
 
 from leanclip.decoding.biomarkers import OFTEN_MISSING
 from leanclip.report.connections import beats_chance, effect_permutations, surest
@@ -8,33 +8,47 @@ from leanclip.report.wording import p_cell, words
 from leanclip.saved.results import Results
 
 MOST = 100_000  # all those of 447 regions, in about 4 MB
+Columns = dict[str, pd.Series]
 
 
-@dataclass(frozen=True)
-class EdgeTable:
-    heads: list[str]  # of the numbers
-    regions: list[dict[str, str]]  # the label and the network of each
-    rows: list[str]  # region_a, region_b, 1 if significant, the direction, and the numbers; joined by commas
+def regions(results: Results) -> pd.DataFrame:
+    """The `label` and the `network` of each region, by its number."""
+    table = results.regions.set_index("region").sort_index()
+    labels = table["name"] + table.index.map(" [{}]".format)
+    labels = labels.mask(table["missing"] > OFTEN_MISSING, labels + " †")
+    return pd.DataFrame({"label": labels, "network": table["network"].astype(object).fillna("")})
 
 
-def edge_table(results: Results) -> EdgeTable:
-    """The MOST connections that differ most surely. A model's columns are there only if it beats chance."""
-    edges, flips = surest(results.edges).head(MOST), effect_permutations(results)
-    numbers = {
-        words(results).effect: edges["effect"].map("{:z.2f}".format, na_action="ignore"),
-        "Family-wise p": edges["effect_p_fwer"].apply(p_cell, args=(flips,)),
+def _effects(results: Results, edges: pd.DataFrame) -> Columns:
+    side, labels = words(results).side, regions(results)["label"]
+    return {
+        "Region": edges["region_a"].map(labels),
+        "Connected to": edges["region_b"].map(labels),
+        side[0].upper() + side[1:]: edges["direction"].map({1: "higher", -1: "lower", 0: "–"}),
+        words(results).effect: edges["effect"].map("{:z.2f}".format).replace("nan", "–"),
     }
-    if "effect_q" in edges:
-        numbers["q (FDR)"] = edges["effect_q"].map(p_cell)
-    if beats_chance(results):
-        numbers["Salience"] = edges["salience"].map("{:.3g}".format)
-        if count := results.manifest["decoding"]["permutations"]:
-            numbers["Its family-wise p"] = edges["p_fwer"].apply(p_cell, args=(count,))
-    whole = [edges["region_a"], edges["region_b"], (edges["effect_p_fwer"] <= 0.05).astype(int), edges["direction"]]
-    cells = [column.astype(object).fillna("–").astype(str).tolist() for column in (*whole, *numbers.values())]
-    regions = results.regions.sort_values("region").astype({"network": object}).fillna({"network": ""})
-    names = [
-        {"label": f"{row.name} [{row.region}]" + " †" * (row.missing > OFTEN_MISSING), "network": str(row.network)}
-        for row in regions.itertuples()
-    ]
-    return EdgeTable(list(numbers), names, [",".join(row) for row in zip(*cells, strict=True)])
+
+
+def differing(results: Results, edges: pd.DataFrame) -> Columns:
+    p = edges["effect_p_fwer"].apply(p_cell, args=(effect_permutations(results),))
+    q = {"q (FDR)": edges["effect_q"].map(p_cell)} if "effect_q" in edges else {}
+    return _effects(results, edges) | {"Family-wise p": p} | q
+
+
+def _salience(results: Results, edges: pd.DataFrame) -> Columns:
+    count = results.manifest["decoding"]["permutations"]
+    p = {"Its family-wise p": edges["p_fwer"].apply(p_cell, args=(count,))} if count else {}
+    return {"Salience": edges["salience"].map("{:.3g}".format)} | p
+
+
+def salient(results: Results, edges: pd.DataFrame) -> Columns:
+    shares = {"Share of folds that select it": edges["frequency"], "By chance, at this rank": edges["frequency_chance"]}
+    return _effects(results, edges) | _salience(results, edges) | (shares if edges["frequency"].notna().any() else {})
+
+
+def searchable(results: Results) -> pd.DataFrame:
+    """The MOST that differ most surely, with regions by number. A model has columns only if it beats chance."""
+    edges = surest(results.edges).head(MOST)
+    columns = {"significant": (edges["effect_p_fwer"] <= 0.05).astype(int)} | differing(results, edges)
+    columns |= {"Region": edges["region_a"], "Connected to": edges["region_b"]}
+    return pd.DataFrame(columns | (_salience(results, edges) if beats_chance(results) else {}))

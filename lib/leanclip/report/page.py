@@ -4,7 +4,7 @@ Each section is a template that takes what it shows from `results`.
 """
 
 import base64
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -13,12 +13,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from leanclip.cohort.description import exclusions
 from leanclip.files import write_atomically
-from leanclip.report import answers, brains, connections, figures, style, supplement
-from leanclip.report.edge_table import edge_table
-from leanclip.report.methods import described
-from leanclip.report.wording import counted, listed, p_cell, words
+from leanclip.report import answers, brains, connections, edge_table, figures, methods, style, supplement
+from leanclip.report.wording import counted, interval, listed, number, p_cell, summarised, words
 from leanclip.saved.results import Results, about
 
 
@@ -36,39 +33,48 @@ def _drawn(results: Results, folder: Path, draw: Callable[[Results], Figure | No
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"
 
 
-def _number(value: float | None, form: str = "z.2f") -> str:
-    return "–" if pd.isna(value) else format(value, form)
+def _cells(columns: Mapping[str, Collection[object]]) -> dict[str, list[str]]:
+    """A table's columns as text. One without cells is left out, and a fraction shows two decimals."""
+    return {
+        heading: [number(cell) if isinstance(cell, float) else str(cell) for cell in cells]
+        for heading, cells in columns.items()
+        if len(cells)
+    }
 
 
-def _rows(table: pd.DataFrame, *optional: str) -> list[dict[Hashable, object]]:
-    """An `optional` column that the table lacks is blank."""
-    return table.reindex(columns=table.columns.union(optional, sort=False)).to_dict("records")
+FILTERS: dict[str, Callable[..., object]] = {
+    "number": number,
+    "counted": counted,
+    "listed": listed,
+    "cells": _cells,
+    "rows": lambda table: table.to_dict("records"),
+    # Each of these gives a column of a table.
+    "numbers": lambda column, form: [number(value, form) for value in column],
+    "intervals": lambda table, key=None: [interval(row, key) for _, row in table.iterrows()],
+    "p": lambda column: [p_cell(p) for p in column],
+    "summarised": lambda table, group: [summarised(row, group) for _, row in table.iterrows()],
+}
 
 
 def write_report(results: Results, folder: Path) -> None:
     """Write report.html and figures/ into `folder`."""
     environment = Environment(loader=PackageLoader("leanclip.report"), autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {
-        "number": _number,
-        "interval": answers.interval,
-        "p": p_cell,
-        "counted": counted,
-        "listed": listed,
-        "rows": _rows,
-        "of_primary": lambda table: table[about(table, results.primary)] if len(table) else table,
-    }
+    environment.filters |= FILTERS
     page = environment.get_template("page.html").render(
         results=results,
         run=results.manifest,
-        drawn=partial(_drawn, results, folder / "figures"),
         words=words(results),
+        drawn=partial(_drawn, results, folder / "figures"),
+        zip=zip,
+        frame=pd.DataFrame,
+        counted=counted,
+        about=about,
         answers=answers,
         brains=brains,
         connections=connections,
-        figures=figures,
         edge_table=edge_table,
-        reasons=results.manifest["cohort"].get("excluded") or exclusions(results.excluded),
-        described=described,
+        figures=figures,
+        methods=methods,
         supplement=supplement,
     )
     write_atomically(folder / "report.html", page.encode())

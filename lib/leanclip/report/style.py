@@ -4,9 +4,9 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.collections import Collection
 from matplotlib.figure import Figure
 
 from leanclip.saved.results import Results
@@ -50,6 +50,11 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def short(name: str, most: int) -> str:
+    """Cut in the middle, since a name's end holds its side or its number."""
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+
+
 def origin(results: Results, subject: str = "") -> str:
     """Where the data came from and, on a line of its own, the model and features that a figure is about."""
     return f"{'Simulated' if results.simulated else 'Real'} data: {results.manifest['title']}\n{subject}".strip()
@@ -71,10 +76,32 @@ def for_print(figure: Figure, needless: str = "") -> None:
     figure.suptitle(figure.get_suptitle().removeprefix(plain(needless)).strip(), **TOP_LINE)
     width, height = figure.get_size_inches()
     figure.set_size_inches(min((w for w in WIDTHS if w >= width), default=WIDTHS[-1]), min(height, PAGE_HEIGHT))
-    for layer in figure.findobj(Collection):
+    for layer in (layer for axes in figure.axes for layer in axes.collections):
         if max(len(layer.get_paths()), len(np.asarray(layer.get_offsets()))) > DENSE:
             layer.set_rasterized(True)
 
 
 def chance(axes: Axes, vertical: bool = False, level: float = 0.5) -> None:
     (axes.axvline if vertical else axes.axhline)(level, color=GREY, linestyle=":", linewidth=1.2, zorder=0)
+
+
+def ends(table: pd.DataFrame, score: str) -> tuple[pd.Series, pd.Series]:
+    return table[f"{score}_low"], table[f"{score}_high"]
+
+
+def dot_plot(
+    source: str,
+    labels: pd.Series,
+    values: pd.Series,
+    xlabel: str,
+    line: float = 0,
+    colours: str | list[str] = BLUE,
+    width: float = 5.5,
+) -> tuple[Figure, Axes]:
+    """A row for each label, from the top, and a dotted `line`."""
+    figure, axes = canvas(source, width, 1.3 + 0.25 * len(labels))
+    axes.scatter(values, range(len(values)), color=colours)
+    axes.set_yticks(range(len(labels)), [plain(short(label, 50)) for label in labels])
+    axes.set(xlabel=xlabel, ylim=(len(labels) - 0.4, -0.6))
+    chance(axes, vertical=True, level=line)
+    return figure, axes

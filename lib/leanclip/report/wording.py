@@ -1,4 +1,4 @@
-"""The target, intervals and p-values as they are written in a sentence."""
+"""The target, numbers, intervals and p-values as they are written in a sentence or a cell."""
 
 import math
 from collections.abc import Iterable
@@ -34,6 +34,20 @@ def words(results: Results) -> Words:
         "Within the diagnostic groups",
         "logistic regression",
     )
+
+
+def number(value: float | None, form: str = "z.2f") -> str:
+    return "–" if pd.isna(value) else format(value, form)
+
+
+def summarised(row: pd.Series, group: str) -> str:
+    """A cell of Table 1: a count, a level's share, or a mean with its standard deviation."""
+    n, missing, count, mean, sd = (row[f"{group}_{part}"] for part in ("n", "missing", "count", "mean", "sd"))
+    if pd.isna(count):
+        text = f"{number(mean, '.3g' if abs(mean) < 100 else ',.0f')} ({number(sd, '.2g' if sd < 10 else ',.0f')})"
+    else:
+        text = str(n) if pd.isna(row["level"]) else f"{count:.0f}/{n} ({number(mean, '.0%')})"
+    return f"{text}; {missing} missing" if missing else text
 
 
 def interval(row: pd.Series, key: str | None = None) -> str:

@@ -1,6 +1,5 @@
 """Refit one model on everyone, with all that it needs to score new scans."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +18,8 @@ from leanclip.io.options import Reading
 from leanclip.models.pipeline import Fitted
 from leanclip.pruning.salience import Salience
 from leanclip.saved.model_files import Expected, Kept, pack, unpack, write_model
+from leanclip.study.oddities import profile
 from leanclip.study.pipelines import pipeline
-from leanclip.study.prediction import profile
 from leanclip.study.regions import atlas_of
 from leanclip.study.schema import Entry, Study
 
@@ -75,7 +74,7 @@ def keep(study: Study, cohort: Cohort, entry: Entry, folder: Path) -> None:
         salient,
         directions,
         cohort.simulated,
+        study.participants.target,
     )
-    kept = replace(kept, target=study.participants.target)
     classes = {"patient": study.participants.patient, "control": study.participants.control}
     write_model(folder, kept, {"versions": versions(), **classes})

@@ -1,8 +1,8 @@
 """A saved model: load it, read new scans as the training ones were read, and predict."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,36 +11,20 @@ import pandas as pd
 from leanclip.cohort import quality
 from leanclip.cohort.data import SITE, Cohort, Source
 from leanclip.cohort.target import Groups, Number, Target
-from leanclip.connectome import count_regions, unit_columns
+from leanclip.connectome import count_regions
 from leanclip.errors import LeanclipError, Problems, some
 from leanclip.execution import parallel
-from leanclip.features.combat import Harmonised
-from leanclip.features.covariates import Covariates
 from leanclip.features.transforms import inputs_of
 from leanclip.io.options import Reading
 from leanclip.io.reader import Reader
 from leanclip.io.sources import Regions, read_connectomes
-from leanclip.io.tables import token
 from leanclip.saved.model_files import Expected, Kept, read_model
 from leanclip.study.assemble import load_cohort
 from leanclip.study.connectomes import Trained
 from leanclip.study.demo import study_file
 from leanclip.study.feature_keys import FeatureSet
 from leanclip.study.loading import load_study
-
-STATISTICS = ("mean {}", "spread of {}s", "likeness to the training mean")
-
-
-def profile(edges: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """(scans, 3) statistics that move with preprocessing, on scales where they are roughly normal."""
-    rows = []
-    for scan in edges:
-        scan = np.where(np.isnan(scan), mean, scan)
-        unit, _ = unit_columns(np.column_stack([scan, mean]))
-        # Global signal regression takes the mean to about zero, which the logarithm sets far apart.
-        likeness = np.clip(unit[:, 0] @ unit[:, 1], -0.999, 0.999)
-        rows.append([np.log(max(scan.mean(), 0) + 0.02), np.log(scan.std() + 1e-6), np.arctanh(likeness)])
-    return np.array(rows)
+from leanclip.study.oddities import oddities
 
 
 def _trained(expected: Expected, kind: str) -> Trained:
@@ -75,17 +59,6 @@ def _same_columns(source: Source, expected: Expected, name: str) -> Source:
     if absent := [label for label in expected.labels if label not in source.names]:
         raise LeanclipError(f"{name} lacks the columns {some(absent)}, which the model needs.")
     return Source(source.values[:, [source.names.index(label) for label in expected.labels]])
-
-
-def _known_levels(part: object) -> Iterator[tuple[str, list[str]]]:
-    """Each category that a fitted transform removes, with the values that it has a correction for."""
-    if isinstance(part, Covariates):
-        yield from ((name, levels) for name, levels in part.levels.items() if levels)
-    elif isinstance(part, Harmonised):
-        yield from [(SITE, part.sites), *_known_levels(part.inner)]
-    elif is_dataclass(part) or isinstance(part, list | tuple):
-        for inner in part if isinstance(part, list | tuple) else vars(part).values():
-            yield from _known_levels(inner)
 
 
 @dataclass(frozen=True)
@@ -154,13 +127,6 @@ class SavedModel:
             sources[e.name] = _same_columns(sources[e.name], e, f"'{names[e.name]}' of {study.path.name}")
         return replace(cohort, sources=sources, warnings=(*warnings, *cohort.warnings))
 
-    def trained_on(self, cohort: Cohort) -> np.ndarray:
-        """(scans,) True for a scan of the training set, in any file format."""
-        seen = np.zeros(len(cohort), bool)
-        for e in self.kept.sources:
-            seen |= list(map(bool, quality.same_scans(quality.sketch(cohort.sources[e.name].values), e.sketches)))
-        return seen
-
     def inputs(self, cohort: Cohort) -> np.ndarray:
         """The model's inputs. One scan at a time, so that no bit of a result depends on the other scans."""
         rows = (inputs_of(self.kept.transform, cohort.take(np.array([row]))) for row in range(len(cohort)))
@@ -170,36 +136,6 @@ class SavedModel:
         """Or the predicted numbers."""
         with parallel.limit():
             return self.kind.response(np.array([self.kept.model.decision(row[None].copy())[0] for row in X]))
-
-    def oddities(self, cohort: Cohort) -> tuple[list[str], list[str]]:
-        """How each scan, and how the cohort as a whole, differs from the training scans; empty if it does not."""
-        each: list[list[str]] = [[] for _ in range(len(cohort))]
-        made_up = "This model was trained on simulated data." if self.kept.simulated else "These scans are simulated."
-        overall = [made_up] * (self.kept.simulated or cohort.simulated) + list(cohort.warnings)
-        for row in np.flatnonzero(self.trained_on(cohort)):
-            each[row].append("in the training set")
-        for name, levels in dict(_known_levels(self.kept.transform)).items():
-            values = cohort.variables[name].astype(str)
-            for row in (unknown := np.flatnonzero(~values.map(token).isin([*levels, ""]))):
-                each[row].append(f"{name} '{values.iloc[row]}' is unknown to the model")
-            if len(unknown):
-                overall.append(
-                    f"The model removes {name}, and has no correction for {some(values.iloc[unknown].unique())} "
-                    f"({len(unknown)} scans). It knows {some(levels)}."
-                )
-        for e in (source for source in self.kept.sources if source.kind != "tables"):
-            z = (profile(cohort.sources[e.name].values, e.mean) - e.profile[0]) / np.maximum(e.profile[1], 1e-3)
-            for statistic, column in zip(STATISTICS, z.T, strict=True):
-                name = statistic.format("value" if e.scale == "as_is" else "correlation")
-                for row in np.flatnonzero(np.abs(column) > 4):
-                    each[row].append(f"{name} in {e.name} is unusually {'high' if column[row] > 0 else 'low'}")
-                if abs(typical := float(np.median(column))) > 1.5 + 2.5 / np.sqrt(len(column)):
-                    overall.append(
-                        f"The new {e.name} scans look differently preprocessed: their {name} is "
-                        f"{abs(typical):.1f} standard deviations {'above' if typical > 0 else 'below'} the training "
-                        "scans'. Do not trust these results."
-                    )
-        return ["; ".join(found) for found in each], overall
 
     def predict(self, inputs: str | Path | Sequence[str | Path] | Mapping[str, object]) -> Predictions:
         """The probability of the patient class, or the number, for scan files or for a study's file or dict."""
@@ -217,7 +153,7 @@ class SavedModel:
         table[f"subject_{output}"] = table.groupby("subject")[output].transform("mean")
         if self.kind is Groups:
             table["above_threshold"] = table["subject_probability"] > self.kept.threshold
-        table["warning"], warnings = self.oddities(cohort)
+        table["warning"], warnings = oddities(self.kept, cohort)
         return Predictions(table, cohort.excluded, warnings)
 
 

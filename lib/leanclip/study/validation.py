@@ -1,14 +1,12 @@
 """A saved model on an independent cohort."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from leanclip.cohort.data import Cohort
-from leanclip.cohort.description import head_counts
+from leanclip.cohort.description import exclusions, head_counts
 from leanclip.cohort.splits import codes, permute
 from leanclip.cohort.target import target_of
 from leanclip.errors import LeanclipError, some
@@ -17,21 +15,15 @@ from leanclip.evaluation.auc import Auc
 from leanclip.evaluation.comparisons import calibration
 from leanclip.evaluation.correlation import Correlation
 from leanclip.evaluation.intervals import Estimate, HeldOut
+from leanclip.report.console import Validation
+from leanclip.study.oddities import oddities, trained_on
 from leanclip.study.prediction import SavedModel
 
 PERMUTATIONS = 999
 
 
-@dataclass(frozen=True)
-class Validation:
-    scores: dict[str, float]
-    calibration: pd.DataFrame
-    excluded: pd.DataFrame
-    warnings: list[str]
-
-
 def _refuse_overlap(model: SavedModel, cohort: Cohort) -> None:
-    if (seen := model.trained_on(cohort)).any():
+    if (seen := trained_on(model.kept, cohort)).any():
         raise LeanclipError(
             f"{seen.sum()} of the {len(seen)} scans were in the model's training set: "
             f"{some(cohort.scans['scan'][seen], 4)}. Leave their subjects out: the cohort must be independent."
@@ -86,4 +78,5 @@ def validate(model: SavedModel, study: str | Path | Mapping[str, object]) -> Val
         "permutations": PERMUTATIONS,
         "edges_p": float((1 + np.sum(chance >= observed)) / (1 + PERMUTATIONS)),
     }
-    return Validation(scores, calibration(y, p), cohort.excluded, model.oddities(cohort)[1])
+    excluded = exclusions(cohort.excluded, set(cohort.subjects))
+    return Validation(model.kind, scores, calibration(y, p), excluded, oddities(kept, cohort)[1])

@@ -41,10 +41,9 @@ function searchable(box) {
   const data = JSON.parse(box.querySelector("script").textContent);
   const [form, status, table, more] = ["form", "[role=status]", "table", ".more"].map((name) => box.querySelector(name));
   const regions = data.regions;
-  let rows = data.rows.map((text) => {
-    const [a, b, significant, direction, ...numbers] = text.split(",");
-    const cells = [regions[a].label, regions[b].label, ["lower", "–", "higher"][+direction + 1], ...numbers];
-    return { a: +a, b: +b, significant: significant === "1", cells };
+  let rows = data.rows.trim().split("\n").map((text) => {
+    const [significant, a, b, ...others] = text.split(",");
+    return { a, b, significant: significant === "1", cells: [regions[a].label, regions[b].label, ...others] };
   });
   let most;
   function show(count = 20) {
