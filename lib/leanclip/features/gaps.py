@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leanclip.cohort.data import Cohort
+from leanclip.execution import parallel
 from leanclip.features.transforms import Filled, Joined, Transform, inputs_of
 
 TIED = 0.05  # a value that this share of the subjects have, and three at least, is one that a tree can pick out
@@ -68,14 +69,19 @@ class Redrawn:
     @classmethod
     def fit(cls, inner: Transform, X: np.ndarray, gaps: np.ndarray) -> "Redrawn":
         columns = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        ordered = _ordered(X.take(columns, axis=1), gaps.take(columns, axis=1)).T
-        places = np.outer(LEVELS, np.isfinite(ordered).sum(axis=0) - 1).round().astype(int)
-        return cls(inner, columns, np.take_along_axis(ordered, places, axis=0))
+
+        def quantiles(band: np.ndarray) -> np.ndarray:
+            ordered = _ordered(X.take(band, axis=1), gaps.take(band, axis=1)).T
+            places = np.outer(LEVELS, np.isfinite(ordered).sum(axis=0) - 1).round().astype(int)
+            return np.take_along_axis(ordered, places, axis=0)
+
+        bands = np.array_split(columns, 1 + len(columns) // 64)
+        return cls(inner, columns, np.hstack(parallel.threaded(quantiles, bands)))
 
     def apply(self, cohort: Cohort) -> np.ndarray:
-        X, gaps = inputs_of(self.inner, cohort).copy(), gaps_of(self.inner, cohort)[:, self.columns]
+        X, gaps = inputs_of(self.inner, cohort).copy(), gaps_of(self.inner, cohort)
         for row in np.flatnonzero(gaps.any(axis=1)):
-            rng, missing = _own_generator(self.inner, cohort, row), np.flatnonzero(gaps[row])
+            rng, missing = _own_generator(self.inner, cohort, row), np.flatnonzero(gaps[row, self.columns])
             level, between = rng.integers(len(LEVELS) - 1, size=len(missing)), rng.random(len(missing))
             low, high = self.quantiles[level, missing], self.quantiles[level + 1, missing]
             X[row, self.columns[missing]] = low + between * (high - low)
