@@ -12,6 +12,7 @@ from leanclip.cohort.target import Groups
 from leanclip.connectome import unit_columns
 from leanclip.execution import parallel
 from leanclip.execution.sharing import sharing
+from leanclip.features import tangent
 from leanclip.models import lasso
 from leanclip.models.estimator import Classifier
 from leanclip.models.forests import RandomForest
@@ -57,6 +58,8 @@ def tile_products(X):
 def cases():
     X, y = inputs.arrays("ABIDE")
     yield from tile_products(X)
+    project = partial(tangent.project, X[:200], tangent.fit_whitening(X[:200], 0.7), 0.7)
+    yield compared("200 tangent projections", "ABIDE", project, "eigenvalues", tangent, "WELL_CONDITIONED", np.inf)
     samples = Samples(np.ascontiguousarray(X[:400, :200]), np.arange(400), 0)
     forests = Searched(
         RandomForest(), ranges={"n_estimators": Range(50, 200), "max_leaf_nodes": Range(5, 50)}, draws=10
