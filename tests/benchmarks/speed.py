@@ -24,6 +24,7 @@ sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("tests", "to
 import fits
 import hand_tuned
 import inputs
+import many_fits
 import runs
 import stages
 import supplement
@@ -47,6 +48,9 @@ CASES = {
     "workers, networks": partial(runs.workers, "10 folds, networks", ["ffn", "lean", "ridge"]),
     "workers, tangent": partial(runs.workers, "10 folds, tangent", ["ridge", "svm_rbf"], connectivity="tangent"),
     "workers, CLIP": partial(runs.workers, "10 folds, with CLIP", ["ridge", "ffn", "lean", "lean_clip"]),
+    "permutations": many_fits.permutations,
+    "largest": many_fits.largest,
+    "scaling": many_fits.scaling,
     "hand-tuned": hand_tuned.cases,
     "epochs": stages.epochs,
     "searches": stages.searches,
