@@ -1,12 +1,15 @@
 """Scans that cannot be used, and scans that are the same or nearly so."""
 
+from itertools import chain
+
 import numpy as np
 
 from leanclip.connectome import missing_regions, unit_columns
 from leanclip.execution import parallel
 
 MIN_VOLUMES = 10
-COMPARED_EDGES = 1024
+COMPARED_EDGES = 1024, 435  # up to MANY scans, and past that, as every pair of them is compared
+MANY = 10_000
 CROWD = 4  # a pair is judged against each scan's neighbour of this rank, so that several copies do not hide each other
 
 
@@ -52,7 +55,7 @@ def copies(values: np.ndarray, rows: list[int]) -> dict[int, list[int]]:
 
 def _profiles(values: np.ndarray) -> np.ndarray:
     """(edges, scans) how each scan differs from the typical one, with length one."""
-    chosen = np.random.default_rng(0).permutation(values.shape[1])[:COMPARED_EDGES]
+    chosen = np.random.default_rng(0).permutation(values.shape[1])[: COMPARED_EDGES[len(values) > MANY]]
     sample = np.take(values, np.sort(chosen), axis=1)
     sample -= np.nansum(sample, axis=0) / np.maximum(np.isfinite(sample).sum(axis=0), 1)
     return unit_columns(np.nan_to_num(sample, copy=False).T)[0]
@@ -69,12 +72,15 @@ def near_copies(values: np.ndarray, subjects: np.ndarray) -> list[tuple[int, int
     if values.shape[1] < 28 or owners.max(initial=0) < 2 * CROWD:
         return []
     profiles, share = _profiles(values), float(np.interp(values.shape[1], [28, 66, 435], [0.15, 0.35, 0.5]))
-    reach, close = np.empty(len(values)), []
-    with parallel.limit():
-        for start in range(0, len(values), 256):
-            block = slice(start, start + 256)
-            distances = 1 - profiles[:, block].T @ profiles
-            distances[owners[block, None] == owners] = np.inf
-            reach[block] = share * np.partition(distances, CROWD - 1, axis=1)[:, CROWD - 1]
-            close += [(start + i, j, distances[i, j]) for i, j in np.argwhere(distances < reach[block, None])]
+    reach = np.empty(len(values))
+
+    def within_reach(start: int) -> list[tuple[int, int, float]]:
+        block = slice(start, start + 256)
+        distances = 1 - profiles[:, block].T @ profiles
+        distances[owners[block, None] == owners] = np.inf
+        reach[block] = share * np.partition(distances, CROWD - 1, axis=1)[:, CROWD - 1]
+        rows = np.flatnonzero(distances.min(axis=1) < reach[block])
+        return [(start + i, j, distances[i, j]) for i in rows for j in np.flatnonzero(distances[i] < reach[start + i])]
+
+    close = chain.from_iterable(parallel.threaded(within_reach, range(0, len(values), 256)))
     return [(int(i), int(j)) for i, j, distance in close if i < j and distance < reach[j]]

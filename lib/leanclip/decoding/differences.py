@@ -58,6 +58,7 @@ class Regression:
         # Where nearly every family is mixed, there is no group of them to be the noisier.
         self.sides = [upper, ~upper] if FEWEST < upper.sum() < len(upper) - FEWEST else [np.ones_like(upper)]
         self.signs = np.random.default_rng(seed).choice(np.array([-1, 1], np.float32), (flips, len(upper)))
+        self.signs_by_side = [self.signs.compress(side, axis=1) for side in self.sides]
 
     def _fit(self, values: np.ndarray) -> tuple[np.ndarray, ...]:
         """(families, measures) c and w. Then (measures,) the slope, the share of the degrees of freedom that the
@@ -75,7 +76,7 @@ class Regression:
             varies = lengths > 1e-6 * np.linalg.norm(both, axis=0)
             if not varies[0] or not varies[1:].any():
                 continue
-            (x, r), tested = np.hsplit(left[:, varies] / lengths[varies], [1]), columns[varies[1:]]
+            (x, r), tested = np.hsplit(left.compress(varies, axis=1) / lengths[varies], [1]), columns[varies[1:]]
             weights = self.families @ x**2
             crowding, leverage = np.sum(weights**2), np.sum((self.families @ (x * basis)) ** 2)
             enough = all(weights[side].sum() ** 2 > FEWEST * np.sum(weights[side] ** 2) + 1e-12 for side in self.sides)
@@ -85,11 +86,14 @@ class Regression:
                 freedom[tested] = (1 - leverage - crowding) / (1 - 1 / np.sum(weights > 1e-12) - crowding)
         return c, w, slope, freedom, effect
 
-    def _z_squared(self, signs: np.ndarray, c: np.ndarray, w: np.ndarray, freedom: np.ndarray | int = 1) -> np.ndarray:
+    def _z_squared(
+        self, signs: list[np.ndarray], c: np.ndarray, w: np.ndarray, freedom: np.ndarray | int
+    ) -> np.ndarray:
         """(flips, measures) t as a z-score, by Wallace's formula: it puts edges with any gaps on one scale."""
-        slope, variance = np.zeros((2, len(signs), c.shape[1]), np.float32)
-        for side in self.sides:
-            flips, shares, weights = signs[:, side], c[side], w[side] / w[side].sum(axis=0)
+        slope, variance = np.zeros((2, len(signs[0]), c.shape[1]), np.float32)
+        for side, flips in zip(self.sides, signs, strict=True):
+            shares, weights = c[side], w[side]
+            weights /= weights.sum(axis=0)
             total, crowding = flips @ shares, np.sum(weights**2, axis=0)
             spread = np.sum(shares**2, axis=0) + total * (total * crowding - 2 * (flips @ (shares * weights)))
             slope += total
@@ -100,11 +104,12 @@ class Regression:
     def _band(self, values: np.ndarray, start: int) -> tuple[np.ndarray, ...]:
         c, w, slope, freedom, effect = self._fit(known_means(self.subjects, values[self.rows, start : start + BAND]))
         tested = ~np.isnan(effect)
-        c, w = c[:, tested], w[:, tested]
-        observed = self._z_squared(np.ones((1, len(c))), c + w * slope[tested], w, freedom[tested])[0]
+        c, w = c.compress(tested, axis=1), w.compress(tested, axis=1)
+        unflipped = [np.ones((1, side.sum())) for side in self.sides]
+        observed = self._z_squared(unflipped, c + w * slope[tested], w, freedom[tested])[0]
         if isinstance(self.target, Number):
             c = c / (1 - w)  # an extreme number pulls the line towards itself, which hides part of its noise
-        chance = self._z_squared(self.signs, c, w)
+        chance = self._z_squared(self.signs_by_side, c, w, 1)
         counts = np.bincount(_step(chance).ravel(), minlength=STEPS * LARGEST + 1)
         return effect, observed, chance.max(axis=1, initial=0), counts
 

@@ -102,6 +102,8 @@ def spread(
     frees_gil: bool = False,
 ) -> Iterator[T]:
     """Yield `function(shared, item)` for each item, in order, from threads, worker processes or the cluster."""
+    from joblib import Parallel, delayed, parallel_config
+
     items = list(items)
     if on_cluster():
         yield from on_workers(partial(_task, function, n_cores=1), shared, items)
@@ -109,12 +111,11 @@ def spread(
         yield from (_task(function, shared, item, cores()) for item in items)
     elif frees_gil and n_jobs == cores() <= MOST_THREADS:
         together = len(items) - (len(items) % n_jobs == 1)  # a last one that would run alone gets all the cores
-        with limit(), ThreadPoolExecutor(n_jobs) as pool:
-            yield from pool.map(partial(_task, function, shared, n_cores=1), items[:together])
+        with limit():
+            tasks = (delayed(_task)(function, shared, item, 1) for item in items[:together])
+            yield from Parallel(n_jobs, "threading", return_as="generator")(tasks)
         yield from (_task(function, shared, item, n_jobs) for item in items[together:])
     else:
-        from joblib import Parallel, delayed, parallel_config
-
         # loky replaces a worker that has grown, as one does on importing TensorFlow. No task is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         with parallel_config(

@@ -67,7 +67,7 @@ class Variables:
         where, count = f"{values.attrs['name']}: the column '{values.name}'", len(set(self.subjects[self.kept]))
         parsed = tables.parse(values)
         # A row that is left out can lend its subject a value, but cannot stop the study.
-        used = self.kept | (np.isin(self.subjects, self.subjects[self.kept]) & ~np.isinf(parsed))
+        used = self.kept | (pd.Index(self.subjects).isin(self.subjects[self.kept]) & ~np.isinf(parsed))
         text = values[used & np.isinf(parsed)]
         is_number = np.isfinite(parsed[used]).sum() > len(text)
         is_number |= text.nunique() > FEW and all(map(tables.ALMOST_A_NUMBER.fullmatch, text))

@@ -80,7 +80,7 @@ def find_rows(
     own, wanted = ([same(token(value)) for value in values] for values in (ids, subjects))
     rest = table.loc[:, (table.columns != ids.name) & (table.columns != "")]
     distinct = ~pd.DataFrame(rest.to_numpy()).assign(id=own).duplicated().to_numpy()
-    distinct &= np.isin(own, [key for key in wanted if key])
+    distinct &= pd.Index(own).isin([key for key in wanted if key])
     theirs = set(map(token, people.columns))
     shared = [name for name in rest.columns if token(name) in theirs]
     listed = [token(name) for name, rule in study.participants.include.items() if not isinstance(rule, Bounds)]
