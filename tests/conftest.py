@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,14 @@ def data():
     if not os.environ.get("LEANCLIP_DATA"):
         pytest.skip("LEANCLIP_DATA is not set")
     return Path(os.environ["LEANCLIP_DATA"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)

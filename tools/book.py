@@ -49,7 +49,29 @@ def execute(script: Path, target: Path, parameters: dict[str, str]) -> None:
         cell.metadata = {"tags": tags} if tags else {}
         for tag in tags:
             cell.metadata.update(FOLDED.get(tag, {}))
+        for output in cell.get("outputs", ()):  # the book takes a figure's alternative text only from its cell
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell.metadata["mystnb"] = cell.metadata.get("mystnb", {}) | {"image": {"alt": alt}}
     nbformat.write(nbformat.from_dict(done), target)
+
+
+def copy_sources(source: Path) -> None:
+    """The pages and the stored notebooks."""
+    shutil.rmtree(source, ignore_errors=True)
+    unread = shutil.ignore_patterns("*.py", "*.toml", ".*", "results", "companion")
+    for folder in ("book", "notebooks"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=unread)
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copy(ROOT / name, source)
+
+
+def render(source: Path, html: Path) -> None:
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", source, "-W", "-n", "--keep-going", "-q"]
+    # Warnings go to standard error. Standard output only names a folder that is about to be moved.
+    if subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL).returncode:
+        sys.exit("The book did not build.")
+    shutil.rmtree(html, ignore_errors=True)
+    shutil.move(source / "_build/html", html)
 
 
 def main() -> None:
@@ -66,15 +88,7 @@ def main() -> None:
         sys.exit(1)
     build = ROOT / "_build" / "studies" / Path(options.study).stem if own else ROOT / "_build"
     source = build / "source"
-    shutil.rmtree(source, ignore_errors=True)
-    for folder in ("book", "notebooks"):
-        shutil.copytree(
-            ROOT / folder,
-            source / folder,
-            ignore=shutil.ignore_patterns("*.py", "*.toml", ".*", "results", "companion"),
-        )
-    for name in ("_config.yml", "_toc.yml"):
-        shutil.copy(ROOT / name, source)
+    copy_sources(source)
     parameters = {"study": str(Path(options.study).resolve()) if own else "demo", "out": str(build / "results")}
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "notebooks"), *sys.path[1:]])  # the kernel imports companion
     for script in sorted((ROOT / "notebooks").glob(f"{options.only}*.py")):
@@ -82,23 +96,9 @@ def main() -> None:
         execute(script, target := source / "notebooks" / f"{script.stem}.ipynb", parameters)
         if options.update:
             shutil.copy(target, script.with_suffix(".ipynb"))
-    if options.no_html:
-        return
-    command = [
-        str(Path(sys.executable).with_name("jupyter-book")),
-        "build",
-        str(source),
-        "-W",
-        "-n",
-        "--keep-going",
-        "-q",
-    ]
-    # Warnings go to standard error. Standard output only names a folder that is about to be moved.
-    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
-        sys.exit("The book did not build.")
-    shutil.rmtree(build / "html", ignore_errors=True)
-    shutil.move(source / "_build/html", build / "html")
-    print(f"The book: {build / 'html/index.html'}")
+    if not options.no_html:
+        render(source, build / "html")
+        print(f"The book: {build / 'html/index.html'}")
 
 
 if __name__ == "__main__":

@@ -46,15 +46,6 @@ def results(small, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture(scope="module")
 def tab(browser, results):
     """Opened once, since the 3-D brain is slow to start without a graphics card."""
     page, faults = browser.new_page(), []
