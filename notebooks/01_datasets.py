@@ -17,9 +17,10 @@
 # the label, whether that is the disorder, the scanner or the patient's restlessness. This chapter builds the vector
 # in two ways, and then asks what could be predicted without it.
 #
-# Every chapter has the same two halves. The first runs live on `study`, which is a simulated cohort unless you [name
-# your own](../book/your-cohort.md). The second reads stored results from real cohorts. The top line of each figure
-# says which it is, and a table column marked *quoted* comes from a paper.
+# Every chapter has the same three parts. It writes the method with the field's usual packages, and asserts that
+# leanclip agrees. It runs leanclip live on `study`, which is a simulated cohort unless you [name your
+# own](../book/your-cohort.md). Then it reads stored results from real cohorts. The top line of each figure says where
+# its data come from, and whatever is marked *quoted* comes from a paper.
 
 # %% tags=["parameters", "hide-input"]
 study = "demo"  # or the path of a study file
@@ -27,15 +28,13 @@ seed = 0
 out = "results/book"
 
 # %% tags=["hide-input"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from leanclip import TangentConnectome
-from leanclip.book.chapter import Chapter, gap, real, say
-from leanclip.cohort import description
-from leanclip.connectome import pearson, to_matrices
-from leanclip.report.answers import interval
-from leanclip.report.style import canvas, chance, colour
+import seaborn as sns
+from IPython.display import display
+
+from companion import Chapter, Interval, benchmark, gap, real, say, score, show
+from companion.figures import canvas, intervals
 
 chapter = Chapter(study, seed, out)
 
@@ -43,210 +42,336 @@ chapter = Chapter(study, seed, out)
 # ## Pearson connectomes
 #
 # An atlas cuts the brain into $R$ regions, and each region's signal is averaged into a time series $s_i(t)$. The
-# *edge* between two regions is the correlation of their signals:
+# *edge* between two regions is the correlation of their signals, each less its mean:
 #
-# $$r_{ij} = \frac{\sum_t (s_i(t) - \bar s_i)(s_j(t) - \bar s_j)}{\lVert s_i - \bar s_i\rVert \, \lVert s_j - \bar s_j\rVert}.$$
+# $$r_{ij} = \frac{\sum_t s_i(t)\, s_j(t)}{\lVert s_i \rVert \, \lVert s_j \rVert}.$$
 #
-# The matrix is symmetric, so its upper triangle, read row by row, holds everything: $R(R-1)/2$ numbers. Here is a toy
-# with a known answer. Region 0 drives regions 1 and 2, which have no link of their own.
+# nilearn computes it. Its default estimator shrinks the matrix, so we ask for the plain one. In this toy, region 0
+# drives regions 1 and 2, which have no link of their own.
 
 # %%
-rng = np.random.default_rng(0)
-hub, noise = rng.standard_normal(5000), rng.standard_normal((5000, 2))
-edges = pearson(np.column_stack([hub, hub + noise[:, 0], hub + noise[:, 1]]))
-pd.DataFrame({"correlation": edges}, index=["0 to 1", "0 to 2", "1 to 2"]).map(
-    "{:.1f}".format
-)
+from nilearn.connectome import ConnectivityMeasure
+from sklearn.covariance import EmpiricalCovariance
+
+
+def connectomes(series, kind="correlation"):
+    measure = ConnectivityMeasure(EmpiricalCovariance(), kind=kind)
+    return measure.fit_transform(series)
+
+
+toy = np.random.default_rng(0).standard_normal((5000, 3))
+toy[:, 1:] += toy[:, :1]
+pd.DataFrame(connectomes([toy])[0]).round(1)
 
 # %% [markdown]
 # The edge from 1 to 2 is strong although nothing joins them. This is the first fact about connectomes: edges are not
-# independent measurements. One shared signal raises hundreds of them at once, and a subject with a strong global
-# signal has a high value almost everywhere.
+# independent measurements. One shared signal raises hundreds of them at once.
 #
-# ## Tangent connectomes
-#
-# The tangent projection {cite:p}`varoquaux2010` describes each scan by how it differs from the group, after undoing
-# the correlations that everyone shares:
-#
-# $$T = \log\left(G^{-1/2}\, C\, G^{-1/2}\right), \qquad G = \exp\Big(\frac{1}{n}\sum_{k=1}^{n} \log C_k\Big).$$
-#
-# The logarithms are of matrices. A scan often has fewer time points than regions, which leaves its correlation matrix
-# singular, so $C$ is first shrunk towards the identity: $C = 0.3\,r + 0.7\,I$. The reference $G$ depends on other
-# subjects. It is therefore *fitted*, on the training fold only, and a test scan is projected with it.
+# Now the demo's scans, which are files of time by regions. The matrix is symmetric, so its upper triangle, read row
+# by row, holds everything: $R(R-1)/2$ numbers. Those are what leanclip reads from the same files.
 
 # %%
-trial = chapter.trial  # the study's first fold
-tangent = TangentConnectome(order="upper").fit(trial.X)
-projected = tangent.transform(trial.X_test[:1])[0]
+from leanclip import load_cohort, load_study
 
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "One held-out scan. Its Pearson matrix resembles the training mean; its tangent matrix keeps only what is its own."}, "image": {"alt": "One held-out scan"}}
-figure, axes = canvas(chapter.source, 8, 3, columns=3)
-panels = {
-    "Training mean": trial.X.mean(axis=0),
-    "One scan, Pearson": trial.X_test[0],
-    "The same, tangent": projected,
-}
-for ax, (title, values) in zip(axes, panels.items(), strict=True):
-    reach = np.quantile(np.abs(values), 0.99)
-    figure.colorbar(
-        ax.imshow(to_matrices(values, 0), cmap="RdBu_r", vmin=-reach, vmax=reach),
-        shrink=0.6,
-    )
-    ax.set(title=title, xlabel="Region")
-axes[0].set_ylabel("Region")
-plt.show()
+demo = load_study(chapter.demo)
+series = [np.loadtxt(path) for path in sorted(demo.path.parent.glob("scans/*"))]
+matrices = connectomes(series)
+rows, columns = np.triu_indices(matrices.shape[1], 1)
+edges = matrices[:, rows, columns]
+
+assert np.allclose(edges, load_cohort(demo).sources["pearson"].values, atol=1e-5)
+print(f"{len(edges)} scans, {matrices.shape[1]} regions, {edges.shape[1]:,} edges")
 
 # %% [markdown]
-# What did that buy? Compare how much of the variation between subjects lies along a few directions.
-
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "Variance between subjects, by principal component. A few shared signals dominate Pearson edges, and the tangent projection turns them down."}, "image": {"alt": "Variance between subjects, by principal component"}}
-figure, ax = canvas(chapter.source, height=3.2)
-leading = {}
-for name, X in (("Pearson", trial.X), ("tangent", tangent.transform(trial.X))):
-    centred = X - X.mean(axis=0)
-    variances = np.linalg.eigvalsh(centred @ centred.T)[::-1]
-    leading[name] = 100 * np.cumsum(variances)[:30] / variances.sum()
-    ax.plot(np.arange(1, len(leading[name]) + 1), leading[name], label=name)
-ax.set(xlabel="Components", ylabel="Share of variance (%)", ylim=(0, None))
-ax.legend()
-assert not chapter.is_demo or (leading["Pearson"] > leading["tangent"]).all()
-plt.show()
-
-# %% [markdown]
-# A small disease effect is easier to see once those large, irrelevant directions no longer swamp it. The next chapter
-# measures how much easier.
+# ## Tangent connectomes
 #
+# The tangent projection ([Varoquaux et al., 2010](../book/bibliography.md)) describes each scan by how it differs from
+# the group, after undoing the correlations that everyone shares:
+#
+# $$T = \log\left(G^{-1/2}\, C\, G^{-1/2}\right),$$
+#
+# $$G = \exp\Big(\frac{1}{n}\sum_{k=1}^{n} \log C_k\Big).$$
+#
+# These are functions of matrices: each acts on the eigenvalues. A scan often has fewer time points than regions, which
+# leaves eigenvalues of zero, so $C$ is first shrunk towards the identity: $C = 0.3\,r + 0.7\,I$. The reference $G$
+# depends on other subjects. It is therefore *fitted*, on training scans only, and a test scan is projected with it.
+
+
+# %%
+def of_matrix(function, matrix):
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * function(values) @ vectors.T
+
+
+train, test = slice(0, 60), slice(60, 90)
+shrunk = 0.3 * matrices + 0.7 * np.eye(matrices.shape[1])
+G = of_matrix(np.exp, np.mean([of_matrix(np.log, C) for C in shrunk[train]], 0))
+whiten = of_matrix(lambda values: values**-0.5, G)
+plain = np.array([of_matrix(np.log, whiten @ C @ whiten) for C in shrunk[test]])
+
+# %% [markdown]
+# `TangentConnectome` is that formula as a scikit-learn transformer. nilearn finds its $G$, the Riemannian mean, by
+# iteration. Given the same shrinkage, it lands in nearly the same place.
+
+# %%
+from leanclip import TangentConnectome
+from scipy.stats import zscore
+from sklearn.covariance import ShrunkCovariance
+
+ours = TangentConnectome().fit(matrices[train]).transform(matrices[test])
+assert np.allclose(ours, plain[:, rows, columns], atol=1e-4)
+
+measure = ConnectivityMeasure(ShrunkCovariance(shrinkage=0.7), kind="tangent")
+standard = [zscore(scan) for scan in series]
+theirs = measure.fit(standard[train]).transform(standard[test])[:, rows, columns]
+assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.999
+
+# %% [markdown]
+# ## The two, side by side
+#
+# From here on the data are the study's. `chapter.trial` holds the Pearson edges of its first fold.
+
+# %%
+from scipy.spatial.distance import squareform
+
+trial = chapter.trial
+tangent = TangentConnectome(order="upper").fit(trial.X)
+scan = {"Pearson": trial.X_test[0], "tangent": tangent.transform(trial.X_test)[0]}
+
+# %% tags=["hide-input"]
+figure, axes = canvas(chapter.source, height=3, columns=2)
+for ax, (title, values) in zip(axes, scan.items(), strict=True):
+    reach = np.quantile(np.abs(values), 0.99)
+    sns.heatmap(
+        squareform(values, checks=False), ax=ax, cmap="RdBu_r", vmin=-reach, vmax=reach,
+        square=True, xticklabels=False, yticklabels=False, cbar_kws={"location": "bottom", "shrink": 0.8},
+    )  # fmt: skip
+    ax.set(title=title, xlabel="Region", ylabel="Region")
+show("""One held-out scan, both ways. The Pearson matrix shows the networks that everyone has. The tangent matrix
+     keeps only how this scan differs from the training scans.""")
+
+# %% [markdown]
+# What did that buy? Compare how much of the variation between scans lies along a few directions.
+
+# %%
+from sklearn.decomposition import PCA
+
+shares = {}
+for name, X in {"Pearson": trial.X, "tangent": tangent.transform(trial.X)}.items():
+    leading = PCA(min(30, *X.shape), random_state=0).fit(X)
+    shares[name] = 100 * leading.explained_variance_ratio_.cumsum()
+shares = pd.DataFrame(shares).rename(lambda row: row + 1)
+
+figure, ax = canvas(chapter.source)
+sns.lineplot(shares, ax=ax).set(xlabel="Components", ylabel="Variance (%)")
+show("The share of the variance between scans that the leading components hold.")
+
+# %% tags=["remove-input"]
+assert not chapter.is_demo or (shares["Pearson"] > shares["tangent"]).all()
+
+# %% [markdown]
+# In the demo, a few shared signals dominate the Pearson edges, and the projection turns them down. A small effect of
+# disease is then easier to see. To measure that, fit the same linear model, `ridge`, to both. The score throughout
+# this book is the AUC: the chance that a random patient is ranked above a random control.
+
+# %%
+kinds = {kind: {"connectivity": kind} for kind in ("pearson", "tangent")}
+live = chapter.run("connectomes", ["ridge"], connectomes=kinds)
+
+# %% tags=["hide-input"]
+intervals({kind: score(live, "ridge", kind) for kind in kinds}, chapter.source)
+show("Ridge on each kind of connectome, over the same folds.")
+
+# %% tags=["remove-input"]
+gain = gap(live, ("ridge", "tangent"), ("ridge", "pearson"))
+abide, stack = real("abide-lean"), real("abide-stack")
+say(f"""
+Here the tangent connectome is {gain.says("better than", "not clearly different from", "worse than")} Pearson's: the
+difference in AUC is {gain:+.2f}. Every range in brackets is a 95% interval. On ABIDE, the real cohort that we meet below,
+ridge scores {score(abide, "ridge")} on Pearson edges and {score(stack, "ridge", "cc200")} on tangent ones, in two
+separate studies. The shrinkage of 0.7 was chosen on ABIDE, which may flatter the second figure.
+""")
+
+# %% [markdown]
 # ## Quality and confounds
 #
 # Reading a cohort also checks it. A flat region, usually one outside the field of view, has no correlations, so its
-# edges become missing values and are filled from the training fold. Copies of a scan are dropped, since one in
+# edges become [missing values](../book/statistics.md#missing-values). Copies of a scan are dropped, since one in
 # training and one in testing is a leak. Every exclusion is listed with its reason.
 
-# %%
-counts = description.counts(chapter.cohort)
-pd.DataFrame([counts], index=["count"])[
-    ["subjects", "patients", "controls", "scans", "sites", "exclusions"]
-]
+# %% tags=["hide-input"]
+counted = ["subjects", "patients", "controls", "scans", "sites", "exclusions"]
+pd.DataFrame({"count": live.manifest["cohort"]}).loc[counted]
 
 # %% [markdown]
 # Where there are more scans than subjects, the *subject* is the unit: all of a person's scans stay on one side of
 # every split, and their predictions are averaged before scoring. Next, does anything besides the brain go with the
-# label?
-
-# %%
-confounds = (
-    description.confounds(chapter.cohort).set_index("variable").rename_axis(None)
-)
-confounds[["detail"]].assign(p=confounds["p"].map("{:.3f}".format)) if len(
-    confounds
-) else "No covariates declared."
+# label? Every run tests the site and each covariate.
 
 # %% tags=["hide-input"]
-assert not chapter.is_demo or confounds.at["mean_fd", "p"] < 0.01
+confounds = live.detail("confounds")
+if confounds.empty:
+    say("This study names no site and no covariates.")
+else:
+    display(
+        confounds.set_index("variable").rename_axis(None)[["p", "detail"]].round(3)
+    )
+assert not chapter.is_demo or confounds.query("p < 0.05")["variable"].tolist() == [
+    "mean_fd"
+]
 
 # %% [markdown]
 # In the demo, patients move more (`mean_fd` is head motion), and motion changes connectivity. A model could score
 # above chance there without detecting any disease.
 #
+# ## Taking out the site
+#
+# Each scanner leaves its mark too. ComBat ([Johnson et al., 2007](../book/bibliography.md)) estimates a shift
+# $\gamma_s$ and a scale $\delta_s$ for each edge at each site $s$, and undoes them:
+#
+# $$x^* = \bar x + \frac{x - \bar x - \gamma_s}{\delta_s}.$$
+#
+# A site has few subjects and many edges, so each estimate is shrunk towards the site's average over all edges. Like
+# the tangent reference, ComBat is fitted in the training fold. It takes one key in a study, and the run then tries
+# to tell the site from the edges, before and after.
+
+# %% tags=["nbval-ignore-output"]
+if len(set(chapter.cohort.sites)) > 1:
+    combat = {"harmonised": {"harmonize": "combat"}}
+    sites = chapter.run("combat", ["ridge"], connectomes=combat).harmonization
+    display(sites[["classifier", "before", "after", "chance"]].round(2))
+
+# %% tags=["remove-input"]
+measured = benchmark("calibration").query("case == 'combat'").set_index("statement")
+before, after = measured.loc["AUC of ridge without ComBat"], measured.loc["With it"]
+say(f"""
+The scores are balanced accuracies. To see why the site matters: in {before["cohorts"]} simulated cohorts with no disease effect, whose
+sites differ in their shares of patients, ridge averages an AUC of {before["value"]:.2f} without ComBat and
+{after["value"]:.2f} with it. The price is that any true difference between the sites goes too, and that a new site gets
+[no correction](../book/statistics.md#combat).
+""")
+
+# %% [markdown]
 # ## The real cohorts
 #
-# ABIDE I {cite:p}`dimartino2014` compares autistic people with controls, ADHD-200 {cite:p}`bellec2017` does so for
-# ADHD, and IMPAC {cite:p}`toro2018` is a second autism collection, of which we have only the anatomy. [Data and
+# ABIDE I ([Di Martino et al., 2014](../book/bibliography.md)) compares autistic people with controls, and ADHD-200
+# ([Bellec et al., 2017](../book/bibliography.md)) does so for ADHD. IMPAC ([Toro et al.,
+# 2018](../book/bibliography.md)) is a second autism collection, of which we have only the anatomy. [Data and
 # credits](../book/data.md) says where each comes from. These are the counts after exclusions.
 
 # %% tags=["hide-input"]
-abide, adhd, impac = real("abide-lean"), real("adhd200-lean"), real("impac-anatomy")
+adhd, impac = real("adhd200-lean"), real("impac-anatomy")
 cohorts = {"ABIDE": abide, "ADHD-200": adhd, "IMPAC": impac}
-rows = {
-    name: r.manifest["cohort"]
-    | next(iter(r.manifest["cohort"]["features"].values()))
-    for name, r in cohorts.items()
+counts = {name: results.manifest["cohort"] for name, results in cohorts.items()}
+counts = {
+    name: n | next(iter(n["features"].values())) for name, n in counts.items()
 }
-pd.DataFrame(rows).T[
-    ["patients", "controls", "sites", "features", "incomplete_scans"]
-].astype(int).rename(columns={"incomplete_scans": "with missing values"})
+pd.DataFrame(counts).loc[["patients", "controls", "sites", "features"]].astype(int)
 
 # %% [markdown]
 # Each was pooled from sites that recruited differently, so the site alone says something about the label.
 
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "The share of patients at each site. ABIDE is nearly balanced everywhere; ADHD-200 is not."}, "image": {"alt": "The share of patients at each site"}}
-figure, axes = canvas(
-    "Real data: ABIDE and ADHD-200", 7.5, 4.4, columns=2, sharex=True
+# %% tags=["hide-input"]
+sites = pd.concat(
+    {
+        name: cohorts[name].sites.drop_duplicates("site")
+        for name in ("ABIDE", "ADHD-200")
+    }
 )
-for ax, name in zip(axes, cohorts, strict=False):
-    sites = cohorts[name].sites.drop_duplicates("site").set_index("site")
-    share = (
-        100 * sites["patients"] / (sites["patients"] + sites["controls"])
-    ).sort_values()
-    ax.plot(share, share.index, "o")
-    ax.set(title=name, xlabel="Patients (%)", xlim=(-4, 100))
-    ax.grid(axis="y", alpha=0.3)
-plt.show()
+sites = sites.reset_index(level=0, names="cohort").eval(
+    "subjects = patients + controls"
+)
+sites = sites.eval("share = 100 * patients / subjects").reset_index()
+figure, ax = canvas("Real data: ABIDE and ADHD-200")
+sns.scatterplot(
+    sites, x="subjects", y="share", hue="cohort", style="cohort", s=60, ax=ax
+)
+ax.set(
+    xlabel="Subjects at the site",
+    ylabel="Patients (%)",
+    ylim=(-5, 100),
+    xlim=(0, None),
+)
+ax.legend(title=None, ncols=2)
+spread = sites.groupby("cohort")["share"].std()
+assert spread["ADHD-200"] > spread["ABIDE"]
+show(
+    "The share of patients at each site. It varies more in ADHD-200 than in ABIDE."
+)
 
 # %% [markdown]
+# ## A model that sees no scan
+#
 # So every study that names a site or covariates also fits a model with *no imaging at all*, and scores each model a
-# second time, comparing only subjects from the same site. The score throughout is the AUC: the chance that a random
-# patient is ranked above a random control.
-
-# %% tags=["hide-input"] mystnb={"figure": {"caption": "Ridge on connectivity against a model of site and covariates, with 95% intervals. On ADHD-200, the model that never sees a scan wins."}, "image": {"alt": "Ridge on connectivity against a model of site and covariates, with 95% intervals"}}
-figure, axes = canvas(
-    "Real data: ABIDE and ADHD-200", 7.5, 3.2, columns=2, sharey=True
-)
-for ax, name in zip(axes, cohorts, strict=False):
-    for shift, (model, label) in zip(
-        (-0.1, 0.1),
-        {"ridge": "connectivity", "covariates": "no imaging"}.items(),
-        strict=True,
-    ):
-        row = cohorts[name].row(model)
-        for x, key in enumerate(("auc", "auc_within_site")):
-            ax.vlines(
-                x + shift,
-                row[f"{key}_low"],
-                row[f"{key}_high"],
-                color=colour(model),
-            )
-            ax.plot(
-                x + shift,
-                row[key],
-                "o",
-                color=colour(model),
-                label=label if x == 0 else None,
-            )
-    ax.set_xticks([0, 1], ["all pairs", "within sites"])
-    ax.set(title=name, xlim=(-0.5, 1.5))
-    chance(ax)
-axes[0].set_ylabel("AUC")
-figure.legend(
-    *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2
-)
-plt.show()
+# second time, comparing only subjects from the same site.
 
 # %% tags=["hide-input"]
-assert (
-    gap(abide, ("ridge",), ("covariates",))["low"] > 0
-    and abide.row("ridge")["added_low"] > 0
-)
-assert gap(adhd, ("covariates",), ("ridge",))["low"] > 0
-assert adhd.row("ridge")["added_low"] < 0 < adhd.row("ridge")["added_high"]
-assert adhd.row("ridge")["auc_within_site"] < adhd.row("ridge")["auc"]
-say(
-    abide=interval(abide.row("ridge")),
-    abide_within=interval(abide.row("ridge"), "auc_within_site"),
-    abide_plain=interval(abide.row("covariates")),
-    adhd=interval(adhd.row("ridge")),
-    adhd_within=interval(adhd.row("ridge"), "auc_within_site"),
-    adhd_plain=interval(adhd.row("covariates")),
-    adhd_added=f"{adhd.row('ridge')['added_r']:.2f} ({adhd.row('ridge')['added_low']:.2f} to {adhd.row('ridge')['added_high']:.2f})",
-)
+found = {
+    (f"{name}, {label}", pairs): score(cohorts[name], model, of=column)
+    for name in ("ABIDE", "ADHD-200")
+    for model, label in {"ridge": "edges", "covariates": "no scan"}.items()
+    for column, pairs in {
+        "auc": "all pairs",
+        "auc_within_site": "within sites",
+    }.items()
+}
+intervals(found, "Real data: ABIDE and ADHD-200")
+show("Ridge on Pearson edges, against a model of the site and covariates alone.")
 
 # %% [markdown]
 # ## What we learned
+
+# %% tags=["remove-input"]
+for name, known in {
+    "ABIDE": "site, age, sex and motion",
+    "ADHD-200": "site, age and sex",
+}.items():
+    results = cohorts[name]
+    lead = gap(results, "ridge", "covariates")
+    added = Interval(
+        *results.row("ridge")[["added_r", "added_low", "added_high"]], "+.2f"
+    )
+    say(f"""
+    - On {name}, connectivity gives an AUC of {score(results, "ridge"):.2f}, and
+      {score(results, "ridge", of="auc_within_site"):.2f} within sites. That is
+      {lead.says("better than", "not clearly different from", "worse than")} {known} alone, which give
+      {score(results, "covariates"):.2f}. Once those are known, the partial correlation between the label and the
+      imaging score is {added}: **the scans {added.says("add to them", "add nothing that we can detect", "add nothing")}**.
+    """)
+say("""
+- Neither paper reports a model without imaging. Without one, an accuracy on a pooled cohort cannot be interpreted, so
+  keep these figures in mind whenever the cohorts appear below.
+""")
+
+# %% [markdown]
+# ## Exercises
 #
-# - On ABIDE, connectivity gives an AUC of {glue:text}`abide`, and {glue:text}`abide_within` within sites. Site, age,
-#   sex and motion give {glue:text}`abide_plain`. The signal is in the scans.
-# - On ADHD-200, connectivity gives {glue:text}`adhd`, and {glue:text}`adhd_within` within sites. Site, age and sex
-#   give {glue:text}`adhd_plain`. Once they are known, the partial correlation between the label and the imaging score
-#   is {glue:text}`adhd_added`: the scans add nothing that we can detect.
-# - Neither paper reports a model without imaging. Without one, an accuracy on a pooled cohort cannot be interpreted,
-#   so keep the ADHD-200 figure in mind whenever that cohort appears below.
+# **1.** A *partial* correlation is that of two regions once all the others are held fixed. What should it be for
+# regions 1 and 2 of the toy? Check with nilearn.
+
+# %% tags=["hide-cell"]
+# Zero: all that they share comes from region 0.
+between = connectomes([toy], "partial correlation")[0, 1, 2]
+assert abs(between) < 0.05
+print(f"{abs(between):.1f}")
+
+# %% [markdown]
+# **2.** Keep only the first 30 time points of a demo scan. How many eigenvalues of its correlation matrix are zero,
+# and what is the smallest after shrinkage?
+
+# %% tags=["hide-cell"]
+# 30 centred time points span 29 directions. Shrinkage lifts the others to 0.7.
+values = np.linalg.eigvalsh(np.corrcoef(series[0][:30].T))
+print(f"{(values < 1e-9).sum()} of {len(values)} are zero")
+print(f"the smallest becomes {(0.3 * values + 0.7).min():.1f}")
+
+# %% [markdown]
+# **3.** Two sites scan 100 people each. One has 80 patients and the other 20. What AUC does a model reach that knows
+# only the site?
+
+# %% tags=["hide-cell"]
+# Of all pairs of a patient and a control, it gets 64% right and 32% are ties.
+from sklearn.metrics import roc_auc_score
+
+patient = np.repeat([1, 0, 1, 0], [80, 20, 20, 80])
+print(f"{roc_auc_score(patient, np.repeat([1, 0], 100)):.2f}")

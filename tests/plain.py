@@ -1,11 +1,15 @@
-"""The papers' recipes written the plain way, with stock libraries: what tests and timings compare against."""
+"""The papers' recipes written the plain way, with stock libraries: what tests and timings compare against.
+
+What a chapter shows is taken from it.
+"""
 
 import time
-import warnings
 from functools import partial
 
 import numpy as np
+from companion import plain as chapter
 from kneed import KneeLocator
+from leanclip.execution.devices import load_keras
 from scipy import sparse
 from scipy.sparse.linalg import eigs
 from sklearn.cluster import SpectralClustering
@@ -36,13 +40,14 @@ def cut_cost(S, labels):
     return float(np.mean(1 - (members * links).sum(0) / (members.T @ links.sum(1))))
 
 
-def network(n_inputs, hidden):
-    import keras
+def networks():
+    """Chapter 3's `network`, `train`, `deeplift` and `salience`."""
+    load_keras()
+    return chapter("03_saliency")
 
-    layers = [layer for width in hidden for layer in (keras.layers.Dense(width, "relu"), keras.layers.Dropout(0.1))]
-    model = keras.Sequential([keras.Input((n_inputs,)), *layers, keras.layers.Dense(2, "softmax")])
-    model.compile(keras.optimizers.Adam(1e-4), "sparse_categorical_crossentropy")
-    return model
+
+def keras_weights(network):
+    return [array for pair in zip(network.weights, network.biases, strict=True) for array in pair]
 
 
 def epoch_seconds(X, y, hidden):
@@ -51,28 +56,17 @@ def epoch_seconds(X, y, hidden):
 
     ends = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    network(X.shape[1], hidden).fit(X, y, 8, 6, verbose=0, callbacks=[clock])
+    networks().network(X.shape[1], hidden).fit(X, y, 8, 6, verbose=0, callbacks=[clock])
     return float(np.median(np.diff(ends)))
 
 
-def salience(weights, X, y):
-    from leanclip.book.reference import package_contributions
-
-    return [np.abs(layer.mean(axis=0)) for layer in package_contributions(weights, X[y == 1], X[y == 0].mean(axis=0))]
+def salience(network, X, y):
+    return networks().salience(keras_weights(network), X, y)
 
 
 def lean_masks(layers):
-    import powerlaw
-
-    masks = []
-    for scores in layers:
-        x = scores[scores > 0].astype(float) / scores.mean()
-        families = powerlaw.Power_Law, powerlaw.Lognormal, powerlaw.Exponential, powerlaw.Stretched_Exponential
-        with warnings.catch_warnings(action="ignore"):  # its optimiser's remarks
-            fits = [family(data=x, xmin=x.min(), verbose=0) for family in families]
-            passing = (max(fits, key=lambda fit: fit.loglikelihoods(x).sum()).cdf(x) > 0.95).sum()
-        masks.append(np.argsort(np.argsort(-scores)) < max(8, passing))
-    return masks
+    tails = [chapter("04_lean").upper_tail(scores)[1] for scores in layers]
+    return [np.argsort(np.argsort(-scores)) < max(8, tail.sum()) for scores, tail in zip(layers, tails, strict=True)]
 
 
 def ffn_and_lean(X, y):
@@ -89,16 +83,15 @@ def ffn_and_lean(X, y):
         train, stop = train_test_split(rows, test_size=0.15, stratify=y[rows], random_state=0)
 
         def fit(model, X, train=train, stop=stop, test=test):
-            early = keras.callbacks.EarlyStopping(patience=10, restore_best_weights=True)
-            model.fit(X[train], y[train], 8, 200, verbose=0, validation_data=(X[stop], y[stop]), callbacks=[early])
+            networks().train(model, X[train], y[train], (X[stop], y[stop]))
             aucs.append(roc_auc_score(y[test], model(X[test])[:, 1]))
             return Network(model.get_weights()[::2], model.get_weights()[1::2])
 
-        full = fit(network(X.shape[1], (50, 10)), X)
+        full = fit(networks().network(X.shape[1], (50, 10)), X)
         keep = lean_masks(salience(full, X[train], y[train]))
         start = shrink(full, keep, X[rows].mean(axis=0))
-        small = network(int(keep[0].sum()), start.hidden)
-        small.set_weights([array for pair in zip(start.weights, start.biases, strict=True) for array in pair])
+        small = networks().network(int(keep[0].sum()), start.hidden)
+        small.set_weights(keras_weights(start))
         fit(small, X[:, keep[0]])
     return np.reshape(aucs, (5, 2)).mean(axis=0)
 
@@ -108,7 +101,7 @@ def _keras_fit(name, chosen, X, y):
     import keras
 
     if name == "ffn":
-        model = network(X.shape[1], chosen.hidden)
+        model = networks().network(X.shape[1], chosen.hidden)
     else:
         model = chosen.build(X.shape[1], np.random.default_rng(0))[0]
         loss = keras.losses.SparseCategoricalCrossentropy if name == "cnn" else keras.losses.BinaryCrossentropy

@@ -42,6 +42,8 @@ class Chapter:
             "display.max_rows", 200, "display.max_colwidth", 120, "display.max_columns", 30, "display.width", 200
         )
         loaded = load_study(study_file(study))
+        if loaded.participants.target:
+            raise LeanclipError(f"The chapters need patients and controls, and {loaded.path.name} has a target.")
         self.study = loaded.model_copy(update={"evaluation": loaded.evaluation.model_copy(update={"seed": seed})})
         self.is_demo = study == "demo" and seed == 0  # the only live run about which the text makes claims
         self.out = Path(out) / ("demo" if study == "demo" else f"{loaded.path.stem}-{digest(loaded.path)[:6]}")
@@ -61,6 +63,21 @@ class Chapter:
     def cohort(self) -> Cohort:
         return load_cohort(self.study)
 
+    @property
+    def demo(self) -> Path:
+        """The demo's study file, whatever the study."""
+        return study_file("demo")
+
+    @property
+    def people(self) -> pd.DataFrame:
+        """A row for each scan: `id`, `label` and `family`."""
+        return pd.DataFrame({"id": self.cohort.subjects, "label": self.cohort.y, "family": self.cohort.groups})
+
+    @property
+    def edges(self) -> np.ndarray:
+        """(scans, edges) of the first connectome as it was read, with 0 for a missing value."""
+        return np.nan_to_num(self.cohort.sources[self.features].values)
+
     @cached_property
     def trial(self) -> Trial:
         split = splits_of(self.study, self.cohort)[0]
@@ -68,22 +85,32 @@ class Chapter:
         transform = recipe(self.study, self.features, pearson=True).fit(train)
         return Trial(transform.apply(train), train.y, train.groups, transform.apply(test), test.y)
 
-    def _variant(self, models: Sequence[object], decode: object = False, **evaluation: object) -> Study:
-        content = self.study.model_dump(
-            exclude_unset=True, include={"title", "simulated", "participants", "features", "clip"}
-        )
-        plan = self.study.evaluation.model_dump() | {"repeats": 1, "permutations": 0, "protocol": "nested"} | evaluation
-        variant = Study.model_validate(content | {"models": models, "evaluation": plan, "decode": decode})
-        variant._path = self.study.path
-        return variant
-
     def run(
-        self, name: str, models: list[str | dict[str, object]], decode: object = False, **evaluation: object
+        self,
+        name: str,
+        models: Sequence[str | dict[str, object]],
+        decode: object = False,
+        connectomes: dict[str, dict[str, object]] | None = None,
+        **evaluation: object,
     ) -> Results:
-        """One repeat of the study's folds with other models, on its first connectome unless they say otherwise."""
-        specs = [{"model": model} if isinstance(model, str) else model for model in models]
-        own = {name for name, record in CATALOGUE.items() if isinstance(record.estimator, Layered)}
-        specs = [
-            {"features": self.features} | ({"hidden": self.hidden} if s["model"] in own else {}) | s for s in specs
-        ]
-        return run_study(self._variant(specs, decode, **evaluation), self.out / name, report=False)
+        """One repeat of the study's folds with other models, on its first connectome unless they say otherwise.
+
+        `connectomes` puts variants of that connectome, each a name and its changed keys, in place of the features.
+        """
+        kept = {"title", "simulated", "participants", "features", "clip"}
+        content = self.study.model_dump(exclude_unset=True, include=kept)
+        if connectomes:
+            first = content["features"][self.features]
+            source = {key: first[key] for key in first.keys() - {"connectivity", "shrinkage", "harmonize"}}
+            content["features"] = {label: source | changes for label, changes in connectomes.items()}
+        layered = {model for model, record in CATALOGUE.items() if isinstance(record.estimator, Layered)}
+        content["models"] = []
+        for model in models:
+            spec = {"model": model} if isinstance(model, str) else model
+            shape = {"hidden": self.hidden} if spec["model"] in layered else {}
+            content["models"].append({"features": list(connectomes or [self.features])} | shape | spec)
+        once = {"repeats": 1, "permutations": 0, "protocol": "nested", "learning_curve": False}
+        content["evaluation"] = self.study.evaluation.model_dump() | once | evaluation
+        variant = Study.model_validate(content | {"decode": decode})
+        variant._path = self.study.path
+        return run_study(variant, self.out / name, report=False)

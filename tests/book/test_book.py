@@ -30,6 +30,8 @@ def test_each_pair_is_in_sync_and_was_run_cleanly(script):
     assert cells(jupytext.read(script)) == cells(stored), "run: make notebooks"
     code = [cell for cell in stored.cells if cell.cell_type == "code"]
     assert all(cell.execution_count for cell in code) and "parameters" in code[0].metadata["tags"]
+    prose = "".join(cell.source for cell in stored.cells if cell.cell_type == "markdown")
+    assert not re.findall(r"\{[\w:]+\}`|```\{|^:::", prose, re.M), "Jupyter shows MyST's roles and directives raw"
     outputs = [output for cell in code for output in cell.outputs]
     assert not [output for output in outputs if output.get("name") == "stderr" or output.output_type == "error"]
     assert str(ROOT) + "/" not in "".join(str(o.get("text", o.get("data", {}).get("text/plain"))) for o in outputs)

@@ -1,8 +1,8 @@
 import numpy as np
+import plain
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from leanclip.book.reference import package_contributions
 from leanclip.models.feedforward import glorot
 from leanclip.models.predictors import Network
 from leanclip.pruning.deeplift import contributions, salience
@@ -21,10 +21,9 @@ def example(widths, seed, slope=0.0):
 def test_agrees_with_the_deeplift_package(rule):
     network, X, reference = example([60, 50, 32, 32, 2], 0)
     X[:, 3] = reference[3]
-    pairs = zip(
-        contributions(network, X, reference, rule), package_contributions(network, X, reference, rule), strict=True
-    )
-    for ours, theirs in pairs:
+    name = rule.title().replace("_", "")
+    package = plain.networks().deeplift(plain.keras_weights(network), X, reference, name)
+    for ours, theirs in zip(contributions(network, X, reference, rule), package, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-5)
 
 

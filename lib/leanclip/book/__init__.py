@@ -1,1 +1,0 @@
-"""What only the chapters need. It requires the `book` extra."""
