@@ -7,6 +7,7 @@ from leanclip.catalogue import CATALOGUE
 from leanclip.cohort.target import Groups, Number, auc
 from leanclip.execution import parallel
 from leanclip.execution.sharing import sharing
+from leanclip.models import ridge_solver
 from leanclip.models.ridge import tuned_ridge
 from leanclip.models.samples import Samples
 from leanclip.models.search import Searched
@@ -32,9 +33,16 @@ def samples_of(X):
 NEW = 0.2 * blobs(30, 300, seed=1)[0].astype(float) + 0.4
 
 
+@pytest.fixture(params=["rotated", "in the features"])
+def both_designs(request, monkeypatch):
+    if request.param != "rotated":
+        monkeypatch.setattr(ridge_solver, "MOST_ROTATED", 0)
+        monkeypatch.setattr(ridge_solver, "AXES", 8)
+
+
 @pytest.mark.parametrize("d", [20, 300])
 @pytest.mark.parametrize("C", [1e-3, 1, 100])
-def test_ridge_is_scikit_learns(d, C):
+def test_ridge_is_scikit_learns(d, C, both_designs):
     (X, y), new = data(d), NEW[:, :d]
     plain = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10).fit(X.astype(float), y)
     ours = RidgeClassifier(C=C).fit(X, y)
@@ -49,7 +57,7 @@ def test_ridge_is_scikit_learns(d, C):
     )
 
 
-def test_ridge_takes_the_penalty_with_the_lowest_held_out_loss():
+def test_ridge_takes_the_penalty_with_the_lowest_held_out_loss(both_designs):
     X, y = data(40, shift=1.2)
     samples = samples_of(X)
     folds, tried = samples.folds(Groups(y), 5), [s["C"] for s in RidgeClassifier().options(samples, Groups(y)).settings]
@@ -58,6 +66,31 @@ def test_ridge_takes_the_penalty_with_the_lowest_held_out_loss():
     ]
     assert 0 < np.argmin(losses) < len(tried) - 1
     assert RidgeClassifier().choose(samples, Groups(y)).settings == {"C": tried[np.argmin(losses)]}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ridge_converges_whatever_the_scales_and_the_penalty(seed):
+    rng = np.random.default_rng(seed)
+    X, y = blobs(60, (3, 12, 200)[seed % 3], shift=rng.choice([0, 1, 5]), seed=seed)
+    X = (X * 10 ** rng.uniform(-2, 3, X.shape[1]) + rng.uniform(0, 100)).astype(np.float32)
+    X[:, 0], X[1], y[:20], C = 7, X[2], 0, 10 ** rng.uniform(-4, 3)
+    ours = RidgeClassifier(C=C).fit(X, y)
+    plain = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12, max_iter=500).fit(X.astype(float), y)
+    assert ours.n_iter_ < ours.max_iter
+    np.testing.assert_allclose(ours.predict_proba(X), plain.predict_proba(X.astype(float)), atol=5e-3)
+
+
+@pytest.mark.parametrize("estimator", [RidgeClassifier(), RidgeClassifier(C=0.5), Stack()], ids=repr)
+@pytest.mark.parametrize("kind", [Groups, Number])
+def test_labellings_fitted_together_get_the_models_that_they_get_alone(estimator, kind, both_designs):
+    (X, y), rng = data(shift=1.0), np.random.default_rng(0)
+    families, values = np.arange(90) // 3, y if kind is Groups else y + X[:, 5].astype(float)
+    parts = {name: Samples(part, families, 0) for name, part in zip("ab", np.hsplit(X, [40]), strict=True)}
+    samples, rare = Samples(X, families, 0, ranks_only=True, parts=parts), (np.arange(90) < 9).astype(values.dtype)
+    ys = [kind(labels) for labels in (values, rare, *(rng.permutation(values) for _ in range(4)))]
+    for labels, together in zip(ys, estimator.train_each(samples, ys), strict=True):
+        alone = estimator.train(samples, labels)
+        np.testing.assert_allclose(together.model.decision(NEW), alone.model.decision(NEW), atol=1e-3)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])

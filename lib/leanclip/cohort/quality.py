@@ -9,7 +9,7 @@ from leanclip.execution import parallel
 
 MIN_VOLUMES = 10
 COMPARED_EDGES = 1024, 435  # up to MANY scans, and past that, as every pair of them is compared
-MANY = 10_000
+MANY = 20_000
 CROWD = 4  # a pair is judged against each scan's neighbour of this rank, so that several copies do not hide each other
 
 
