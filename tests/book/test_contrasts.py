@@ -39,8 +39,7 @@ def test_equally_good_models_are_seldom_called_different(effect):
         right, loss = (scores > 0) == y, np.logaddexp(0, -scores * (2 * y - 1))
         found = [mean_of(held, values[0] - 1.0 * values[1]) for values in (right, loss)]
         false.append([one.p < 0.05 for one in found])
-    print(np.mean(false, axis=0))
-    assert (np.mean(false, axis=0) <= 0.07).all()
+    assert (np.mean(false, axis=0) <= 0.028).all()
 
 
 def test_the_mean_correlation_of_blocks_is_that_of_their_pairs():
