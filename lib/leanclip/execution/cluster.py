@@ -1,9 +1,11 @@
 """Running tasks on a Dask cluster."""
 
+import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 from leanclip.errors import LeanclipError
@@ -16,7 +18,7 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Send `spread`'s tasks to the Dask scheduler at `address`."""
+    """Send `spread`'s tasks to the Dask scheduler at `address`, or in that file. Dask's configuration has the keys."""
     if address is None:
         yield
         return
@@ -25,9 +27,12 @@ def cluster(address: str | None) -> Iterator[None]:
     except ImportError:
         raise LeanclipError('--scheduler needs Dask. In the checkout: pip install ".[dask]"') from None
     try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise LeanclipError(f"No Dask scheduler answers at {address}: {error}") from None
+        found = json.loads(Path(address).read_bytes())["address"] if address.endswith(".json") else address
+        client = Client(found, timeout=10, set_as_default=False)
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:  # the last two: TLS on one side only
+        raise LeanclipError(
+            f"No Dask scheduler answers at {address}: {error}\nOne that uses TLS needs its key in Dask's configuration."
+        ) from None
     token = _client.set(client)
     try:
         yield
