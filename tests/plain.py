@@ -50,13 +50,15 @@ def keras_weights(network):
     return [array for pair in zip(network.weights, network.biases, strict=True) for array in pair]
 
 
-def epoch_seconds(X, y, hidden):
+def epoch_seconds(X, y, hidden, xla=False):
     """The median epoch inside one call of `fit`, leaving out the first, which compiles."""
     import keras
 
     ends = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    networks().network(X.shape[1], hidden).fit(X, y, 8, 6, verbose=0, callbacks=[clock])
+    model = networks().network(X.shape[1], hidden)
+    model.jit_compile = xla
+    model.fit(X, y, 8, 6, verbose=0, callbacks=[clock])
     return float(np.median(np.diff(ends)))
 
 
@@ -69,7 +71,7 @@ def lean_masks(layers):
     return [np.argsort(np.argsort(-scores)) < max(8, tail.sum()) for scores, tail in zip(layers, tails, strict=True)]
 
 
-def ffn_and_lean(X, y):
+def ffn_and_lean(X, y, prune=True):
     """leanclip's default recipe over five folds. Returns the two mean AUCs."""
     import keras
     from leanclip.models.predictors import Network
@@ -88,24 +90,21 @@ def ffn_and_lean(X, y):
             return Network(model.get_weights()[::2], model.get_weights()[1::2])
 
         full = fit(networks().network(X.shape[1], (50, 10)), X)
+        if not prune:
+            continue
         keep = lean_masks(salience(full, X[train], y[train]))
         start = shrink(full, keep, X[rows].mean(axis=0))
         small = networks().network(int(keep[0].sum()), start.hidden)
         small.set_weights(keras_weights(start))
         fit(small, X[:, keep[0]])
-    return np.reshape(aucs, (5, 2)).mean(axis=0)
+    return np.reshape(aucs, (5, -1)).mean(axis=0)
 
 
-def _keras_fit(name, chosen, X, y):
+def _keras_fit(chosen, X, y):
     """leanclip's architecture, trained by Keras's own loop."""
-    import keras
+    from plain_networks import compiled_model
 
-    if name == "ffn":
-        model = networks().network(X.shape[1], chosen.hidden)
-    else:
-        model = chosen.build(X.shape[1], np.random.default_rng(0))[0]
-        loss = keras.losses.SparseCategoricalCrossentropy if name == "cnn" else keras.losses.BinaryCrossentropy
-        model.compile("adam" if name == "cnn" else "nadam", loss(from_logits=True))
+    model = compiled_model(chosen, chosen.initial(X.shape[1], np.random.default_rng(0)), X.shape[1])
     rows = np.random.default_rng(0).permutation(len(y))
     model.fit(X[rows], y[rows], chosen.batch_size, chosen.max_epochs, verbose=0, validation_split=0.15)
 
@@ -122,7 +121,7 @@ def model(name, chosen):
 
     given = {key: getattr(chosen, key) for key in schema(type(chosen)).model_fields}
     if name in ("ffn", "dense", "lstm", "cnn", "brainnetcnn"):
-        return "Keras fit", partial(_keras_fit, name, chosen)
+        return "Keras fit", partial(_keras_fit, chosen)
     if name.startswith("svm"):
         kernel = {"svm_linear": {"kernel": "linear"}, "svm_rbf": {"gamma": "scale"}}.get(name, {})
         return "calibrated SVC", CalibratedClassifierCV(SVC(**given | kernel), ensemble=False, n_jobs=-1).fit

@@ -22,6 +22,7 @@ import psutil
 
 sys.path += [str(Path(__file__).parents[2] / folder) for folder in ("tests", "tools", "notebooks")]
 import fits
+import gpu
 import hand_tuned
 import inputs
 import many_fits
@@ -53,6 +54,7 @@ CASES = {
     "scaling": many_fits.scaling,
     "hand-tuned": hand_tuned.cases,
     "epochs": stages.epochs,
+    "GPU": gpu.cases,
     "searches": stages.searches,
     **{f"{name} on {size}": partial(case, size) for name, case in AT_EVERY_SIZE.items() for size in SIZES},
     **{f"clip on {size}": partial(stages.clip, size, size != LARGE) for size in SIZES},

@@ -14,6 +14,7 @@ from leanclip.cohort.target import Groups
 from leanclip.connectome import pearson, unit_columns
 from leanclip.execution import parallel
 from leanclip.execution.sharing import sharing
+from leanclip.models.cpu_engine import CpuEngine
 from leanclip.models.feedforward import glorot
 from leanclip.models.samples import Samples
 from leanclip.models.search import Searched
@@ -88,7 +89,7 @@ def connectomes(size):
 
 def epoch_row(stage, size, X, y, hidden, with_keras=True):
     rng = np.random.default_rng(0)
-    engine = leanclip.FeedForwardClassifier().make_engine(glorot([X.shape[1], *hidden, 2], rng), X, Groups(y), rng)
+    engine = CpuEngine(glorot([X.shape[1], *hidden, 2], rng), X, Groups(y), 1e-4, 0.1, rng)
     with parallel.limit():
         epoch = lambda: engine.run_epoch(*shuffled_batches(np.arange(len(y)), 8, rng))  # noqa: E731
         measured = measure(epoch)[1] | {"seconds": seconds(epoch, 7)}
@@ -98,8 +99,13 @@ def epoch_row(stage, size, X, y, hidden, with_keras=True):
 
 def epochs():
     X, y = (array[:656] for array in arrays("Power"))
-    yield epoch_row("epoch", "656 x 34,716 x 50", X, y, (50, 10))
-    yield epoch_row("epoch, pruned", "656 x 3,000 x 8", np.ascontiguousarray(X[:, :3000]), y, (8, 8))
+    for stage, size, inputs_kept, hidden in (
+        ("epoch", "656 x 34,716 x 50", X, (50, 10)),
+        ("epoch, pruned", "656 x 3,000 x 8", np.ascontiguousarray(X[:, :3000]), (8, 8)),
+    ):
+        yield (ours := epoch_row(stage, size, inputs_kept, y, hidden))
+        compiled = plain.epoch_seconds(inputs_kept, y, hidden, xla=True)
+        yield ours | {"stage": f"{stage}, beside XLA", "plain": "Keras fit with XLA", "plain_seconds": compiled}
 
 
 def network_stages(size):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from time import perf_counter
 from typing import Any, Generic, Protocol, Self, TypeVar, cast
 
@@ -11,6 +13,8 @@ import numpy as np
 from rich.progress import Progress
 
 from leanclip.execution import parallel
+from leanclip.execution.batching import side_by_side
+from leanclip.execution.cluster import on_cluster
 from leanclip.execution.fingerprints import fingerprint
 from leanclip.execution.sharing import shared, sharing
 from leanclip.execution.store import Record, Store
@@ -128,7 +132,8 @@ def fit_many(
     """Each fit's result, in order.
 
     Fits of the same rows form tasks of about `per_task`. Tasks go to the cores or the cluster, unless they are
-    too small to `spread`. A lone task runs here, so that its own search can use all the workers.
+    too small to `spread`. A lone task runs here, so that its own search can use all the workers. Networks on a GPU
+    train here too, side by side.
     """
     session, keys = _session.get(), [str(number) for number in range(len(fits))]
     done: dict[str, Result] = {}
@@ -136,9 +141,11 @@ def fit_many(
         with sharing():
             keys = [fingerprint(fit, fit.estimator.reads(data)) for fit in fits]
         done = {key: cast(Result, record) for key in keys if (record := session.store.get(key))}
-    tasks = _tasks({key: fit for key, fit in zip(keys, fits, strict=True) if key not in done}, per_task)
-    waiting = (key for task in tasks for key in task)
-    bar = session.progress.add_task(title, total=len(set(keys)), completed=len(done)) if session and tasks else None
+    left = {key: fit for key, fit in zip(keys, fits, strict=True) if key not in done}
+    networks = {k: fit for k, fit in left.items() if getattr(fit.estimator, "on_device", False) and not on_cluster()}
+    stacked, tasks = _tasks(networks, per_task), _tasks({k: left[k] for k in left if k not in networks}, per_task)
+    waiting = (key for task in (*stacked, *tasks) for key in task)
+    bar = session.progress.add_task(title, total=len(set(keys)), completed=len(done)) if session and left else None
 
     def deliver(result: Result) -> None:
         done[key := next(waiting)] = result
@@ -146,9 +153,13 @@ def fit_many(
             session.store.put(key, cast(Record, result))
             session.progress.advance(bar)
 
+    with parallel.limit():
+        calls = [partial(_run_in_worker, data, list(task.values())) for task in stacked]
+        for result in chain.from_iterable(side_by_side(calls, session.at_once if session else None)):
+            deliver(result)
     batches = [list(task.values()) for task in tasks]
     at_once = min(parallel.cores(), (session and session.at_once) or parallel.cores())
-    if spread and len(tasks) > 1 and (at_once > 1 or parallel.on_cluster()):
+    if spread and len(tasks) > 1 and (at_once > 1 or on_cluster()):
         in_threads = all(getattr(fit.estimator, "frees_gil", False) for fit in fits)
         for results in parallel.spread(_run_in_worker, data, batches, at_once, in_threads):
             for result in results:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from leanclip.cohort.splits import codes, groups_per_class
 from leanclip.cohort.target import Groups, Target, sigmoid
-from leanclip.execution import parallel
+from leanclip.execution import devices, parallel
+from leanclip.execution.batching import side_by_side
 from leanclip.execution.sharing import shared, sharing
 from leanclip.features.parameters import checked, parameters, seed_of
 from leanclip.models.calibration import blend, equal_error_point
@@ -66,6 +68,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     frees_gil: ClassVar[bool] = False  # its time goes to compiled code, which threads can run side by side
     solves_jointly: ClassVar[bool] = False  # in `train_each`, one more labelling takes milliseconds
 
+    @property
+    def on_device(self) -> bool:
+        """Whether it is a network that trains on a GPU, beside any others."""
+        return self.stops_early and devices.device() != "cpu"
+
     def solve(self, samples: Samples, y: Target) -> Solution:
         """Fit with the parameters as they are."""
         raise NotImplementedError
@@ -107,7 +114,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def train_each(self, samples: Samples, ys: Sequence[Target]) -> list[Solution]:
         """`train` on each labelling of samples that are for `ranks_only`."""
-        return [self.train(samples, y) for y in ys]
+        calls = [partial(self.train, samples, y) for y in ys]
+        return list(side_by_side(calls)) if self.on_device else [call() for call in calls]
 
     def _calibrated(self, solution: Solution, chosen: Chosen | None, samples: Samples, y: Target) -> Solution:
         """Platt scaling and a threshold, from a search's inner folds or from three of its own."""

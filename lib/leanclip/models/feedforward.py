@@ -13,10 +13,9 @@ from leanclip.execution import devices
 from leanclip.execution.sharing import shared
 from leanclip.features.parameters import PythonOnly, Widths, parameters
 from leanclip.models.estimator import Memory, Solution
-from leanclip.models.keras_engine import KerasEngine
-from leanclip.models.predictors import Network, unwrap
+from leanclip.models.predictors import Network, Trainable, unwrap
 from leanclip.models.samples import Samples
-from leanclip.models.training import Engine, Trained, Training, first_alive
+from leanclip.models.training import Run, Trained, Training
 
 if TYPE_CHECKING:
     import keras
@@ -75,35 +74,30 @@ class FeedForwardClassifier(Training, Layered):
     engine: PythonOnly[str] = "auto"
     initial_gain: PositiveFloat = 1.0
 
-    def make_engine(self, start: Network, X: np.ndarray, y: Target, rng: np.random.Generator) -> Engine:
-        if self.engine == "keras" or (self.engine == "auto" and (devices.device() != "cpu" or self.batch_size > 8)):
-            from leanclip.models.architectures import from_network, keras
+    def initial(self, n_inputs: int, rng: np.random.Generator) -> Network:
+        return glorot([n_inputs, *self.hidden, 2], rng, self.initial_gain)
 
-            model, export = from_network(start, self.dropout, rng)
-            return KerasEngine(model, keras.optimizers.Adam(self.learning_rate), X, y, export)
+    @shared
+    def solve(self, samples: Samples, y: Target) -> Trained:
+        return super().solve(samples, y)
+
+    def _complete(self, run: Run) -> Trainable:
+        if self.engine == "keras" or (self.engine == "auto" and (devices.device() != "cpu" or self.batch_size > 8)):
+            return super()._complete(run)
         if self.engine not in ("auto", "numba") or self.batch_size > 8:
             raise LeanclipError(
                 f"Expected engine 'auto', 'keras', or 'numba' with batches up to 8; got '{self.engine}'."
             )
         from leanclip.models.cpu_engine import CpuEngine
 
-        return CpuEngine(start, X, y, self.learning_rate, self.dropout, rng)
-
-    @shared
-    def solve(self, samples: Samples, y: Target) -> Trained:
-        return self.train_from(None, samples, y)
-
-    def train_from(self, start: Network | None, samples: Samples, y: Target) -> Trained:
-        """From the weights of `start`, or from fresh ones."""
-        stopping, widths = self.stopping(samples, y), [samples.X.shape[1], *self.hidden, 2]
-
-        def attempt(number: int, rng: np.random.Generator) -> Trained:
-            initial = start if start and number == 0 else glorot(widths, rng, self.initial_gain)
-            # Its own stream for dropout, so that both engines see the same batches.
-            engine = self.make_engine(initial, samples.X, y, rng.spawn(1)[0])
-            return self.run(engine, y, stopping, self.batch_size, rng)
-
-        return first_alive(attempt, samples)
+        best = run.start
+        assert isinstance(best, Network)
+        engine = CpuEngine(best, run.X, run.y, self.learning_rate, self.dropout, run.dropping)
+        held = run.stopping.X[run.stopping.held]
+        while not run.finished:
+            if run.record(engine.run_epoch(*run.batches()), engine.decision(held)):
+                best = engine.snapshot()
+        return best
 
     def memory(self, n_samples: int, n_features: int) -> Memory:
         return Memory(3 * 4 * n_samples * n_features + 6 * 4 * count_weights([n_features, *self.hidden]))
@@ -115,8 +109,12 @@ class FeedForwardClassifier(Training, Layered):
 
     def to_keras(self) -> "keras.Model":
         """A Keras model from the network's inputs to the two probabilities."""
-        from leanclip.models.architectures import from_network, keras
-
         check_is_fitted(self)
-        model, _ = from_network(self.network_, self.dropout, np.random.default_rng(0))
-        return keras.Model(model.inputs[0], keras.layers.Softmax()(model.outputs[0]))
+        keras, network = devices.load_keras(), self.network_
+        model = keras.Sequential([keras.Input((len(network.weights[0]),))])
+        for width in network.hidden:
+            model.add(keras.layers.Dense(width, "relu"))
+            model.add(keras.layers.Dropout(self.dropout))
+        model.add(keras.layers.Dense(2, "softmax"))
+        model.set_weights([array for pair in zip(network.weights, network.biases, strict=True) for array in pair])
+        return model

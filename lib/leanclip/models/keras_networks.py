@@ -1,55 +1,47 @@
 """The networks that only Keras trains: the first paper's CNN, and the second paper's three."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from dataclasses import replace
+from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from leanclip.cohort.target import Target
 from leanclip.connectome import count_regions
-from leanclip.execution import devices
 from leanclip.features.parameters import Widths, parameters
 from leanclip.fields import Fraction
 from leanclip.models.estimator import Memory
-from leanclip.models.feedforward import Layered, count_weights
-from leanclip.models.keras_engine import KerasEngine
-from leanclip.models.samples import Samples
-from leanclip.models.training import BatchSize, Trained, Training, first_alive
+from leanclip.models.feedforward import Layered, count_weights, glorot
+from leanclip.models.predictors import MatrixNetwork, Network, SequenceNetwork, Trainable
+from leanclip.models.training import BatchSize, Training
 
-if TYPE_CHECKING:
-    from leanclip.models.architectures import Built
+
+def _matrix_network(
+    n_inputs: int, filters: list[int], widths: list[int], slope: float, rng: np.random.Generator
+) -> MatrixNetwork:
+    """Edge-to-edge layers, edge-to-node with the last of `filters`, then node-to-graph and dense `widths`."""
+    regions, lines = count_regions(n_inputs), []
+    for number, (below, count) in enumerate(pairwise([1, *filters]), 1):
+        directions = 2 if number < len(filters) else 1
+        start = glorot([directions * regions * below, count], rng)
+        lines.append([*start.weights[0].reshape(directions, regions, below, count), *start.biases])
+    return MatrixNetwork(lines[:-1], lines[-1], replace(glorot([regions * filters[-1], *widths], rng), slope=slope))
+
+
+def _lstm_cell(n_inputs: int, width: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """As Keras starts one: with orthonormal recurrent weights, and the forget gate open."""
+    q, r = np.linalg.qr(rng.standard_normal((4 * width, width), np.float32))
+    bias = np.repeat(np.array([0, 1, 0, 0], np.float32), width)
+    return [*glorot([n_inputs, 4 * width], rng).weights, (q * np.sign(np.diag(r))).T, bias]
 
 
 @parameters
 class KerasNetwork(Training):
-    optimizer: ClassVar[str] = "Adam"
-
-    def build(self, n_inputs: int, rng: np.random.Generator) -> "Built":
-        raise NotImplementedError
-
     def _weights(self, n_inputs: int) -> int:
         raise NotImplementedError
 
-    def _piece(self) -> int:
-        """How many samples of a batch go through the network at once."""
-        return self.batch_size
-
-    def solve(self, samples: Samples, y: Target) -> Trained:
-        stopping, size = self.stopping(samples, y), self._piece()
-        pieces = min(self.batch_size // size, -(-len(stopping.rows) // size))
-
-        def attempt(number: int, rng: np.random.Generator) -> Trained:
-            model, export = self.build(samples.X.shape[1], rng)
-            optimizer = getattr(devices.load_keras().optimizers, self.optimizer)(
-                self.learning_rate, gradient_accumulation_steps=pieces if pieces > 1 else None
-            )
-            chunk = max(size, 8 if size < self.batch_size else 128)
-            return self.run(KerasEngine(model, optimizer, samples.X, y, export, chunk), y, stopping, size, rng)
-
-        return first_alive(attempt, samples)
-
     def memory(self, n_samples: int, n_features: int) -> Memory:
-        return Memory(4 * (3 * n_samples + self._piece()) * n_features + 6 * 4 * self._weights(n_features), 1.5e9)
+        return Memory(4 * (3 * n_samples + self.batch_size) * n_features + 6 * 4 * self._weights(n_features), 1.5e9)
 
 
 @parameters
@@ -59,9 +51,7 @@ class Cnn(KerasNetwork, Layered):
     def _weights(self, n_inputs: int) -> int:
         return count_weights([n_inputs, *self.hidden, 2])
 
-    def build(self, n_inputs: int, rng: np.random.Generator) -> "Built":
-        from leanclip.models.architectures import matrix_network
-
+    def initial(self, n_inputs: int, rng: np.random.Generator) -> Trainable:
         regions, later = count_regions(n_inputs), [*self.hidden[1:], 2]
 
         def mismatch(rows: int) -> int:
@@ -69,7 +59,7 @@ class Cnn(KerasNetwork, Layered):
             return abs(size - self._weights(n_inputs))
 
         rows = min(range(1, 2000), key=mismatch)
-        return matrix_network(n_inputs, [rows], [2 * rows, *later], self.dropout, 0.0, rng)
+        return _matrix_network(n_inputs, [rows], [2 * rows, *later], 0.0, rng)
 
 
 @parameters
@@ -81,7 +71,10 @@ class Deep(KerasNetwork):
     batch_size: BatchSize = 128
     max_epochs: PositiveInt = 100
     slope: Fraction = 0.3
-    optimizer = "Nadam"
+    nesterov = True
+
+    def _head(self, widths: list[int], rng: np.random.Generator) -> Network:
+        return replace(glorot([*widths, 1], rng), slope=self.slope)
 
 
 @parameters
@@ -92,10 +85,12 @@ class Dense(Deep):
     def _weights(self, n_inputs: int) -> int:
         return count_weights([n_inputs, *self.hidden])
 
-    def build(self, n_inputs: int, rng: np.random.Generator) -> "Built":
-        from leanclip.models.architectures import dense_network
+    def initial(self, n_inputs: int, rng: np.random.Generator) -> Trainable:
+        return self._head([n_inputs, *self.hidden], rng)
 
-        return dense_network(n_inputs, [*self.hidden, 1], self.dropout, self.slope, self.l2, rng)
+    def penalised(self, network: Trainable) -> list[np.ndarray]:
+        assert isinstance(network, Network)
+        return network.weights
 
 
 @parameters
@@ -108,10 +103,13 @@ class Lstm(Dense):
     def _weights(self, n_inputs: int) -> int:
         return 4 * (count_weights([n_inputs // self.steps, *self.hidden]) + sum(width**2 for width in self.hidden))
 
-    def build(self, n_inputs: int, rng: np.random.Generator) -> "Built":
-        from leanclip.models.architectures import sequence_network
+    def initial(self, n_inputs: int, rng: np.random.Generator) -> Trainable:
+        cells = [_lstm_cell(*widths, rng) for widths in pairwise([-(-n_inputs // self.steps), *self.hidden])]
+        return SequenceNetwork(self.steps, cells, self._head([self.hidden[-1]] * 2, rng))
 
-        return sequence_network(n_inputs, self.steps, self.hidden, self.dropout, self.slope, self.l2, rng)
+    def penalised(self, network: Trainable) -> list[np.ndarray]:
+        assert isinstance(network, SequenceNetwork)
+        return [*(cell[0] for cell in network.cells), *network.head.weights]
 
 
 @parameters
@@ -122,12 +120,8 @@ class BrainNet(Deep):
     def _weights(self, n_inputs: int) -> int:
         return (2 * self.layers + 2) * count_regions(n_inputs) * self.width**2
 
-    def _piece(self) -> int:
-        # A batch of edge-to-edge activations takes gigabytes, so a CPU adds up its gradient in pieces.
-        return 4 if self.layers and self.batch_size % 4 == 0 and not devices.has_gpu() else self.batch_size
+    def initial(self, n_inputs: int, rng: np.random.Generator) -> Trainable:
+        return _matrix_network(n_inputs, [self.width] * (self.layers + 1), [self.width, self.width, 1], self.slope, rng)
 
-    def build(self, n_inputs: int, rng: np.random.Generator) -> "Built":
-        from leanclip.models.architectures import matrix_network
-
-        filters, widths = [self.width] * (self.layers + 1), [self.width, self.width, 1]
-        return matrix_network(n_inputs, filters, widths, self.dropout, self.slope, rng)
+    def activations(self, n_inputs: int) -> int:
+        return 4 * 4 * self.layers * count_regions(n_inputs) ** 2 * self.width

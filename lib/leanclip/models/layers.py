@@ -1,14 +1,23 @@
 """What each kind of layer computes, written for `ops` = NumPy or `keras.ops` alike."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from leanclip.connectome import count_regions, edge_index
 
+Dropout = Callable[[Any], Any]
+
+
+def no_dropout(x: Any) -> Any:
+    return x
+
 
 def leaky_relu(ops: Any, x: Any, slope: float) -> Any:
-    return ops.maximum(x, slope * x)
+    if ops is np:
+        return np.maximum(x, slope * x)
+    return ops.leaky_relu(x, slope) if slope else ops.relu(x)
 
 
 def as_matrix(ops: Any, edges: Any) -> Any:
@@ -36,14 +45,15 @@ def edge_to_edge(ops: Any, x: Any, rows: Any, columns: Any, bias: Any) -> Any:
     return ops.expand_dims(across, 2) + ops.expand_dims(down, 1)
 
 
-def lstm(x: np.ndarray, kernel: np.ndarray, recurrent: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """Keras's LSTM layer for a trained network, in NumPy. (samples, steps, C) -> (samples, steps, F)."""
-    hidden = cell = np.zeros((len(x), len(recurrent)))
+def lstm(ops: Any, x: Any, kernel: Any, recurrent: Any, bias: Any) -> Any:
+    """Keras's LSTM layer. (samples, steps, C) -> (samples, steps, F)."""
+    drives = ops.tensordot(x, kernel, 1) + bias
+    hidden = cell = ops.zeros_like(drives[:, 0, : recurrent.shape[0]])
     states = []
-    for drive in np.moveaxis(np.tensordot(x, kernel, 1) + bias, 1, 0):
-        gates = np.split(drive + hidden @ recurrent, 4, axis=1)
-        admit, forget, _, emit = (0.5 + 0.5 * np.tanh(gate / 2) for gate in gates)
-        cell = forget * cell + admit * np.tanh(gates[2])
-        hidden = emit * np.tanh(cell)
+    for step in range(x.shape[1]):
+        gates = ops.split(drives[:, step] + hidden @ recurrent, 4, axis=1)
+        admit, forget, _, emit = (0.5 + 0.5 * ops.tanh(gate / 2) for gate in gates)
+        cell = forget * cell + admit * ops.tanh(gates[2])
+        hidden = emit * ops.tanh(cell)
         states.append(hidden)
-    return np.stack(states, axis=1)
+    return ops.stack(states, axis=1)

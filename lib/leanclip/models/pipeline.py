@@ -55,6 +55,10 @@ class Pipeline:
     def frees_gil(self) -> bool:
         return self.estimator.frees_gil
 
+    @property
+    def on_device(self) -> bool:
+        return self.estimator.on_device
+
     def reads(self, cohort: Cohort) -> object:
         return cohort.scans, cohort.variables, [cohort.sources[name].fingerprint for name in self.sources]
 

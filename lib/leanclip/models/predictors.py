@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from leanclip.execution import parallel
 from leanclip.models import layers
+from leanclip.models.layers import Dropout, no_dropout
 
 
 class Predictor(Protocol):
@@ -46,23 +47,27 @@ class Network:
     biases: list[np.ndarray]
     slope: float = 0.0
 
-    def preactivations(self, X: np.ndarray) -> list[np.ndarray]:
-        found: list[np.ndarray] = []
+    def preactivations(self, X: Any, ops: Any = np, drop: Dropout = no_dropout) -> list[Any]:
+        found: list[Any] = []
         for weights, bias in zip(self.weights, self.biases, strict=True):
-            found.append((layers.leaky_relu(np, found[-1], self.slope) if found else X) @ weights + bias)
+            found.append((drop(layers.leaky_relu(ops, found[-1], self.slope)) if found else X) @ weights + bias)
         return found
+
+    def forward(self, X: Any, ops: Any = np, drop: Dropout = no_dropout) -> Any:
+        """The decisions, in NumPy or, to be trained, in `keras.ops`."""
+        return ops.sum(self.preactivations(X, ops, drop)[-1] * self.contrast, axis=1)
 
     @property
     def contrast(self) -> np.ndarray:
         """The mix of the outputs that is the decision."""
-        return np.array([-1, 1] if len(self.biases[-1]) == 2 else [1], np.float32)
+        return np.array([-1, 1] if self.biases[-1].shape[0] == 2 else [1], np.float32)
 
     def decision(self, X: np.ndarray) -> np.ndarray:
         # In float64, so that a sample's answer does not depend on its batch; in pieces, to spare memory.
         precise = Network([weights.astype(np.float64) for weights in self.weights], self.biases, self.slope)
 
         def piece(start: int) -> np.ndarray:
-            return precise.preactivations(X[start : start + 128].astype(np.float64))[-1] @ self.contrast
+            return precise.forward(X[start : start + 128].astype(np.float64))
 
         return np.concatenate(parallel.threaded(piece, range(0, len(X), 128)))
 
@@ -83,16 +88,20 @@ class MatrixNetwork:
     rows: list[np.ndarray]
     head: Network
 
-    def _nodes(self, X: np.ndarray) -> np.ndarray:
-        x = layers.as_matrix(np, X.astype(np.float64))
+    def _nodes(self, X: Any, ops: Any = np) -> Any:
+        x = layers.as_matrix(ops, X)
         for cross in self.crosses:
-            x = layers.leaky_relu(np, layers.edge_to_edge(np, x, *cross), self.head.slope)
-        return layers.leaky_relu(np, layers.edge_to_node(np, x, *self.rows), self.head.slope)
+            x = layers.leaky_relu(ops, layers.edge_to_edge(ops, x, *cross), self.head.slope)
+        nodes = layers.leaky_relu(ops, layers.edge_to_node(ops, x, *self.rows), self.head.slope)
+        return ops.reshape(nodes, (X.shape[0], -1))
+
+    def forward(self, X: Any, ops: Any = np, drop: Dropout = no_dropout) -> Any:
+        return self.head.forward(drop(self._nodes(X, ops)), ops, drop)
 
     def decision(self, X: np.ndarray) -> np.ndarray:
         # A few scans at a time: each cross makes a stack of whole matrices per scan.
-        nodes = [self._nodes(X[start : start + 4]) for start in range(0, len(X), 4)]
-        return self.head.decision(np.concatenate(nodes).reshape(len(X), -1))
+        nodes = [self._nodes(X[start : start + 4].astype(np.float64)) for start in range(0, len(X), 4)]
+        return self.head.decision(np.concatenate(nodes))
 
     @property
     def n_parameters(self) -> int:
@@ -107,15 +116,21 @@ class SequenceNetwork:
     cells: list[list[np.ndarray]]
     head: Network
 
-    def decision(self, X: np.ndarray) -> np.ndarray:
-        x = layers.as_sequence(np, X.astype(np.float64), self.steps)
+    def forward(self, X: Any, ops: Any = np, drop: Dropout = no_dropout) -> Any:
+        x = layers.as_sequence(ops, X, self.steps)
         for cell in self.cells:
-            x = layers.lstm(x, *cell)
-        return self.head.decision(x[:, -1])
+            x = drop(layers.lstm(ops, x, *cell))
+        return self.head.forward(x[:, -1], ops, drop)
+
+    def decision(self, X: np.ndarray) -> np.ndarray:
+        return self.forward(X.astype(np.float64))
 
     @property
     def n_parameters(self) -> int:
         return self.head.n_parameters + sum(array.size for cell in self.cells for array in cell)
+
+
+Trainable = Network | MatrixNetwork | SequenceNetwork
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,10 @@ class _Candidate:
     def fit(self, samples: Samples, y: Target, peek: None = None) -> Predictor:
         return self.estimator.solve(samples, y).model
 
+    @property
+    def on_device(self) -> bool:
+        return self.estimator.on_device
+
     def reads(self, samples: Samples) -> Samples:
         return samples
 
