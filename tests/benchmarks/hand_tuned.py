@@ -41,7 +41,7 @@ def compared(stage, size, call, plain, *replacement):
 def tile_products(X):
     unit = np.ascontiguousarray(unit_columns(X[:, :2048])[0].T)
     tile, vectors = np.abs(unit[:1024] @ unit[1024:].T), np.ones((2048, 32), np.float32)
-    ours = partial(add_product, *find_links(tile, np.float32(0.3), False), 0, 1024, vectors, np.zeros_like(vectors))
+    ours = partial(add_product, find_links(tile, np.float32(0.3), False), 0, 1024, vectors, np.zeros_like(vectors))
     ours()
     levels = np.where(tile < 0.3, 0, tile * LEVELS).astype(np.uint16)
     links = sparse.csr_array(levels.astype(np.float32))

@@ -7,7 +7,7 @@ from leanclip import ClipSelector
 from leanclip.connectome import unit_columns
 from leanclip.execution import parallel
 from leanclip.pruning import spectrum
-from leanclip.pruning.similarity import CpuSimilarity, DeviceSimilarity
+from leanclip.pruning.similarity import DeviceSimilarity, Similarity
 from sklearn.metrics import adjusted_rand_score
 from support import read, write_study
 
@@ -23,9 +23,10 @@ def unit_rows(X):
     return np.ascontiguousarray(unit_columns(X)[0].T)
 
 
-@pytest.mark.parametrize("kind", [CpuSimilarity, DeviceSimilarity])
+@pytest.mark.parametrize("kind", [Similarity, DeviceSimilarity])
 @pytest.mark.parametrize(("count", "size"), [(4, 300), (120, 10)], ids=["dense", "sparse"])
-def test_products_are_those_of_the_plain_matrix_whatever_the_budget(kind, count, size):
+def test_products_are_those_of_the_plain_matrix_whatever_the_budget(kind, count, size, monkeypatch):
+    monkeypatch.setattr(kind, "side", 1024)
     X, vectors = modules(count, size)[0], np.random.default_rng(0).standard_normal((1200, 37))
     whole = kind(unit_rows(X), 0.3, 1e9)
     part, S = kind(unit_rows(X), 0.3, whole.n_bytes / 2), plain.similarity(X)
@@ -40,7 +41,7 @@ def test_products_hold_at_the_ends_of_strips_tiles_and_blocks(size, k, count):
     member, vectors = rng.integers(count, size=size), rng.standard_normal((size, k))
     unit = np.eye(count, dtype="f4")[member] * rng.choice(np.float32([-1, 1]), (size, 1))
     expected = (member[:, None] == member) @ vectors - vectors
-    np.testing.assert_allclose(CpuSimilarity(unit, 0.3, 1e9) @ vectors, expected, atol=1e-3)
+    np.testing.assert_allclose(Similarity(unit, 0.3, 1e9) @ vectors, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(("count", "size"), [(6, 20), (8, 300), (60, 40)])

@@ -1,6 +1,6 @@
 """CLIP as a scikit-learn feature selector."""
 
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,9 @@ from leanclip.features.parameters import Seed, checked, parameters, seed_of
 from leanclip.fields import Count, OpenShare
 from leanclip.models.estimator import Details, Memory
 from leanclip.models.samples import Samples
-from leanclip.pruning.clustering import Clusters, cluster_features
+
+if TYPE_CHECKING:
+    from leanclip.pruning.clustering import Clusters
 
 MOST_FEATURES = 250_000
 
@@ -38,7 +40,7 @@ class ClipSelector(SelectorMixin, BaseEstimator):
         The length of the scree.
     memory_gb : float or None
         Memory for the similarity matrix; what does not fit is recomputed, with the same result.
-        None allows a third of the free memory, up to 8 GB, or 2 GB on a GPU.
+        None allows a third of the free memory, up to 8 GB, or half of a GPU's.
     random_state : int, RandomState or None
         Seeds the eigensolver and the discretisation.
 
@@ -64,7 +66,9 @@ class ClipSelector(SelectorMixin, BaseEstimator):
     memory_gb: PositiveFloat | None = None
     random_state: Seed = 0
 
-    def _clusters(self, X: np.ndarray, seed: int) -> Clusters:
+    def _clusters(self, X: np.ndarray, seed: int) -> "Clusters":
+        from leanclip.pruning.clustering import cluster_features  # numba, which most models do without
+
         seed = derive_seed(seed, "clip")
         return cluster_features(X, self.threshold, self.n_clusters, self.n_eigenvalues, self.memory_gb, seed)
 

@@ -1,17 +1,16 @@
 """CLIP: keep the best-connected members of each cluster of correlated features."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from kneed import KneeLocator
+from sklearn.cluster._spectral import discretize
 
 from leanclip.connectome import unit_columns
 from leanclip.execution import parallel
 from leanclip.execution.sharing import shared
 from leanclip.pruning import spectrum
-
-if TYPE_CHECKING:
-    from leanclip.pruning.similarity import Similarity
+from leanclip.pruning.similarity import Similarity, similarity_of
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,6 @@ class Clusters:
 
 def knee(scree: np.ndarray) -> int:
     """Kneedle's knee of the scree, smoothed by a polynomial; 1 if it has none."""
-    from kneed import KneeLocator
-
     if len(scree) < 3 or np.ptp(scree) < 1e-6:
         return 1
     found = KneeLocator(
@@ -53,10 +50,8 @@ def knee(scree: np.ndarray) -> int:
     return int(found or 1)
 
 
-def _normalised_cut(similarity: "Similarity", count: int, rng: np.random.Generator) -> np.ndarray:
+def _normalised_cut(similarity: Similarity, count: int, rng: np.random.Generator) -> np.ndarray:
     """Yu and Shi's clusters. Features without any link have no place in the cut, and form one cluster."""
-    from sklearn.cluster._spectral import discretize
-
     degree = (similarity @ np.ones((similarity.size, 1)))[:, 0]
     linked = np.flatnonzero(degree > 0)
     labels = np.full(similarity.size, count)
@@ -85,8 +80,6 @@ def cluster_features(
     X: np.ndarray, threshold: float, n_clusters: int | None, n_eigenvalues: int, memory_gb: float | None, seed: int
 ) -> Clusters:
     """Cluster the columns of X (samples, features) by the normalised cut of their similarity."""
-    from leanclip.pruning.similarity import similarity_of  # numba, which most models do without
-
     rng = np.random.default_rng(seed)
     unit, constant = unit_columns(X)
     unit = np.ascontiguousarray(unit.T[~constant], np.float32)

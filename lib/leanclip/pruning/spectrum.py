@@ -5,7 +5,6 @@ by memory. Block Lanczos passes over it a few dozen times, at the speed of a mat
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -16,16 +15,6 @@ Product = Callable[[np.ndarray], np.ndarray]
 BLOCK = 32
 EXACT_UP_TO = 1500  # features; below this LAPACK on the whole matrix is as quick
 BAND = 4096
-
-
-@dataclass(frozen=True)
-class Krylov:
-    """Ritz pairs: the matrix's eigenpairs as seen from the span of `basis`, values ascending."""
-
-    basis: np.ndarray  # (m, n), orthonormal rows
-    values: np.ndarray  # (m,)
-    coordinates: np.ndarray  # (m, m), each pair's vector in the basis
-    residuals: np.ndarray  # (m,), |A v - value v|
 
 
 def _project_out(basis: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -44,8 +33,12 @@ def _orthonormal(block: np.ndarray) -> np.ndarray:
     return (wide @ linalg.inv(linalg.cholesky(gram))).astype(np.float32)
 
 
-def lanczos(product: Product, n: int, steps: int, rng: np.random.Generator) -> Krylov:
-    """Block Lanczos from a random start, with full reorthogonalisation."""
+def lanczos(product: Product, n: int, steps: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Block Lanczos from a random start, with full reorthogonalisation.
+
+    Returns a basis (m, n), and the matrix's eigenpairs as seen from its span: their values (m,), ascending,
+    their vectors' coordinates (m, m), and their residuals |A v - value v|.
+    """
     size = steps * BLOCK
     basis, projected = np.empty((size, n), np.float32), np.zeros((size, size))
     block = _orthonormal(rng.standard_normal((n, BLOCK), np.float32))
@@ -59,8 +52,7 @@ def lanczos(product: Product, n: int, steps: int, rng: np.random.Generator) -> K
         _project_out(basis[:end], block)
         block = _orthonormal(block)
     values, coordinates = linalg.eigh(projected, lower=False, driver="evd")
-    residuals = np.linalg.norm((block.T @ image) @ coordinates[-BLOCK:], axis=0)
-    return Krylov(basis, values, coordinates, residuals)
+    return basis, values, coordinates, np.linalg.norm((block.T @ image) @ coordinates[-BLOCK:], axis=0)
 
 
 def scree(product: Product, n: int, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -71,11 +63,11 @@ def scree(product: Product, n: int, count: int, rng: np.random.Generator) -> np.
     """
     if n <= EXACT_UP_TO:
         return np.sort(np.abs(linalg.eigvalsh(product(np.eye(n, dtype=np.float32)))))[::-1][:count]
-    krylov = lanczos(product, n, 16, rng)
-    order = np.argsort(-np.abs(krylov.values))
-    heights = np.abs(krylov.values[order])
-    weights = n * np.mean(krylov.coordinates[:BLOCK, order] ** 2, axis=0)
-    single = (krylov.residuals[order] < 0.01 * heights) & (weights < 3)
+    _, values, coordinates, residuals = lanczos(product, n, 16, rng)
+    order = np.argsort(-np.abs(values))
+    heights = np.abs(values[order])
+    weights = n * np.mean(coordinates[:BLOCK, order] ** 2, axis=0)
+    single = (residuals[order] < 0.01 * heights) & (weights < 3)
     weights[single] = 1
     return np.interp(np.arange(min(count, n)) + 0.5, np.cumsum(weights) - weights / 2, heights)
 
@@ -85,5 +77,5 @@ def leading_vectors(product: Product, n: int, count: int, steps: int, rng: np.ra
     steps = max(steps, 4 * count // BLOCK)
     if n <= max(EXACT_UP_TO, 2 * steps * BLOCK):
         return linalg.eigh(product(np.eye(n, dtype=np.float32)), driver="evd")[1][:, ::-1][:, :count]
-    krylov = lanczos(product, n, steps, rng)
-    return krylov.basis.T @ krylov.coordinates[:, ::-1][:, :count].astype(np.float32)
+    basis, _, coordinates, _ = lanczos(product, n, steps, rng)
+    return basis.T @ coordinates[:, ::-1][:, :count].astype(np.float32)
