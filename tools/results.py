@@ -43,13 +43,11 @@ def _further(name: str, results: Results) -> dict[str, pd.DataFrame]:
     if not name.endswith("-lean"):
         return {}
     cohort = load_cohort(load_study(study_file(name)))
-    found = contrasts(results, cohort)
+    found = [contrasts(results, cohort), premises.modules(results, cohort)]
     if name != "abide-lean":
-        return {"details/contrasts.csv": found}
+        return {"details/contrasts.csv": pd.concat(found)}
     return {
-        "details/contrasts.csv": pd.concat(
-            [found, premises.modules(results, cohort), premises.epochs(results, cohort)]
-        ),
+        "details/contrasts.csv": pd.concat([*found, premises.epochs(results, cohort)]),
         "details/edge_counts.csv": premises.edge_counts(results, cohort),
         "details/motion.csv": premises.motion(cohort),
     }

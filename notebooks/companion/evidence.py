@@ -58,9 +58,9 @@ def gap(results: Results, first: str | tuple[str, ...], second: str | tuple[str,
 
 
 def contrast(results: Results, name: str, measure: str = "auc") -> Interval:
-    """One of the differences that tools/contrasts.py and tools/premises.py work out. Accuracy is in per cent."""
+    """One of the differences that tools/contrasts.py and tools/premises.py work out; in per cent, or in ms."""
     row = results.detail("contrasts").set_index(["contrast", "measure"]).loc[name, measure]
-    unit, style = (100, "+.1f") if measure == "accuracy" else (1, "+.3f")
+    unit, style = {"accuracy": (100, "+.1f"), "seconds": (1000, ".1f")}.get(measure, (1, "+.3f"))
     return Interval(unit * row["value"], unit * row["low"], unit * row["high"], style)
 
 
