@@ -14,7 +14,8 @@ def test_the_true_labels_score_as_in_the_study_and_batches_change_nothing(study,
     loaded, cohort = load_study(path), read(path)
     monkeypatch.setattr(permutations, "BATCH", 3)
     monkeypatch.setattr(RidgeClassifier, "solves_jointly", False)
-    found = permutations.permutation_test(cohort, pipeline(loaded, loaded.entries[0]), splits_of(loaded, cohort), 19, 0)
+    model, splits = pipeline(loaded, loaded.entries[0]), splits_of(loaded, cohort)
+    found = permutations.permutation_test(cohort, model, splits, 19, 0).run(cohort)
     stored = np.loadtxt(results.folder / "details/permutations.csv", delimiter=",", skiprows=1)[:, 1]
     np.testing.assert_allclose(found["auc"], stored, atol=1e-6)
     assert found["auc"][0] == pytest.approx(results.primary["auc"]) and abs(found["auc"][1:].mean() - 0.5) < 0.1

@@ -68,7 +68,7 @@ def test_kill_at_random_moments(study, tmp_path):
     run(path := study(**WHOLE), tmp_path / "calm")
     work, rng, killed = tmp_path / "out/.leanclip/work", np.random.default_rng(0), 0
     for _ in range(5):
-        enough = len(list(work.glob("*.npz"))) + rng.integers(1, 40)
+        enough = len(list(work.glob("*.npz"))) + rng.integers(1, 10)
         process = subprocess.Popen([*COMMAND, "run", path, "--out", tmp_path / "out", "--jobs", "1", "--no-report"])
         while process.poll() is None and len(list(work.glob("*.npz"))) < enough:
             time.sleep(0.003)

@@ -74,7 +74,7 @@ def near_copies(values: np.ndarray, subjects: np.ndarray) -> list[tuple[int, int
     profiles, share = _profiles(values), float(np.interp(values.shape[1], [28, 66, 435], [0.15, 0.35, 0.5]))
     reach = np.empty(len(values))
 
-    def within_reach(start: int) -> list[tuple[int, int, float]]:
+    def within_reach(start: int) -> list[tuple[np.intp, np.intp, float]]:
         block = slice(start, start + 256)
         distances = 1 - profiles[:, block].T @ profiles
         distances[owners[block, None] == owners] = np.inf

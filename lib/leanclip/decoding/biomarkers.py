@@ -15,8 +15,9 @@ from leanclip.connectome import edge_ends, sum_by_region
 from leanclip.decoding import null, stability
 from leanclip.decoding.differences import Regression
 from leanclip.decoding.networks import UNKNOWN, by_network
-from leanclip.evaluation.permutations import relabelled
+from leanclip.evaluation.permutations import Measured, relabelled
 from leanclip.execution.fitting import Fold
+from leanclip.execution.planning import Planned, together
 from leanclip.io.atlases import with_names, with_networks
 from leanclip.models.pipeline import Fitted, Pipeline
 from leanclip.pruning.salience import Salience
@@ -62,31 +63,35 @@ def _saliences(salience_of: Salience, fitted: list[Fitted], fold: Fold) -> Itera
         yield salience * (np.abs(difference)[salience > 0].sum() / salience.sum() if salience.any() else 1)
 
 
-def _of_everyone(salience_of: Salience, fitted: list[Fitted], fold: Fold) -> dict[str, np.ndarray]:
+def _of_everyone(salience_of: Salience, fitted: list[Fitted], fold: Fold) -> Measured:
     saliences = np.array(list(_saliences(salience_of, fitted, fold)))
     return {"first": saliences[0].copy(), "maxima": saliences.max(axis=1)}
 
 
-def _selections(salience_of: Salience, top: float, fitted: list[Fitted], fold: Fold) -> dict[str, np.ndarray]:
+def _selections(salience_of: Salience, top: float, fitted: list[Fitted], fold: Fold) -> Measured:
     return {str(k): stability.select(each, top) for k, each in enumerate(_saliences(salience_of, fitted, fold))}
 
 
-def reliance(cohort: Cohort, plan: Decoder, splits: Sequence[Split] = ()) -> Reliance:
+def reliance(cohort: Cohort, plan: Decoder, splits: Sequence[Split] = ()) -> Planned[Reliance]:
     """Refit on everyone and, given two `splits` or more, by fold."""
     splits = splits[:MOST_FOLDS] if len(splits) > 1 else ()
     strata = null.strata(cohort, plan.confounds) if plan.permutations else np.empty(0)
     seeds = (derive_seed(plan.seed, "decode", n) for n in range(plan.permutations))
     labels, pipeline = [cohort.target, *permuted(cohort, strata, seeds)], plan.pipeline.removing(plan.confounds)
     everyone = Split(0, 0, np.zeros(len(cohort), bool), derive_seed(plan.seed, "everyone"))
-    (batches,) = relabelled(cohort, pipeline, [everyone], labels, partial(_of_everyone, plan.salience), "Decoding")
     # A labelling that leaves a training fold with one subject of a class cannot be fitted there.
     usable = [
         y for y in labels[: 1 + CHANCE_RUNS] if all(2 <= y.upper[s.train].sum() <= len(s.train) - 2 for s in splits)
     ]
     select = partial(_selections, plan.salience, plan.top)
-    by_fold = relabelled(cohort, pipeline, splits, usable, select, "Decoding by fold")
-    runs = [[fold[0][str(k)] for fold in by_fold] for k in range(len(usable) if splits else 0)]
-    return Reliance(batches[0]["first"], np.concatenate([batch["maxima"] for batch in batches])[1:], runs)
+
+    def gathered(found: list[list[Measured]]) -> Reliance:
+        batches, *by_fold = found
+        runs = [[fold[0][str(k)] for fold in by_fold] for k in range(len(usable) if splits else 0)]
+        return Reliance(batches[0]["first"], np.concatenate([batch["maxima"] for batch in batches])[1:], runs)
+
+    whole = relabelled(pipeline, everyone, labels, partial(_of_everyone, plan.salience))
+    return together(whole, *(relabelled(pipeline, split, usable, select) for split in splits)).then(gathered)
 
 
 def _edges(tests: pd.DataFrame, regions: pd.DataFrame, model: Reliance) -> pd.DataFrame:

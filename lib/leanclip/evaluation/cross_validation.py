@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypedDict
 
 import numpy as np
@@ -12,7 +13,8 @@ from leanclip.cohort.data import Cohort
 from leanclip.cohort.splits import Split
 from leanclip.cohort.target import Target
 from leanclip.evaluation import metrics
-from leanclip.execution.fitting import Fit, Fold, fit_many
+from leanclip.execution.fitting import Fit, Fold
+from leanclip.execution.planning import Planned
 from leanclip.models.estimator import Details
 from leanclip.models.pipeline import Fitted, Pipeline
 from leanclip.models.predictors import unwrap
@@ -71,9 +73,13 @@ def _details(names: pd.DataFrame, results: list[Tested]) -> dict[str, pd.DataFra
     return {table: pd.DataFrame(rows) for table, rows in tables.items()}
 
 
-def evaluate(
-    cohort: Cohort, contenders: Sequence[Contender], splits: Sequence[Split], protocols: Sequence[str] = ("nested",)
-) -> Evaluated:
+def evaluate(cohort: Cohort, contenders: Sequence[Contender], splits: Sequence[Split]) -> Evaluated:
+    return evaluation(cohort, contenders, splits, ["nested"]).run(cohort)
+
+
+def evaluation(
+    cohort: Cohort, contenders: Sequence[Contender], splits: Sequence[Split], protocols: Sequence[str]
+) -> Planned[Evaluated]:
     cells = [
         (contender, protocol, split)
         for protocol in dict.fromkeys(protocols)
@@ -86,7 +92,10 @@ def evaluate(
         Fit(c.pipeline.seeded(s.seed), s.train, cohort.target, _test, p == "paper" and c.pipeline.estimator.stops_early)
         for c, p, s in cells
     ]
-    results = fit_many(cohort, fits)
+    return Planned(fits, partial(_tabulated, cohort, cells))
+
+
+def _tabulated(cohort: Cohort, cells: list[tuple[Contender, str, Split]], results: list[Tested]) -> Evaluated:
     names = pd.DataFrame(
         [(c.name, c.features, protocol, s.repeat, s.fold) for c, protocol, s in cells],
         columns=[*metrics.KEY, "repeat", "fold"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -9,26 +10,27 @@ import pandas as pd
 from leanclip.cohort.data import Cohort
 from leanclip.cohort.splits import Split, codes, derive_seed, permuted
 from leanclip.cohort.target import Target
-from leanclip.execution.fitting import Fit, Fold, Labellings, fit_many
+from leanclip.execution.fitting import Fit, Fold, Labellings
+from leanclip.execution.planning import Planned, together
 from leanclip.models.pipeline import Fitted, Pipeline
 from leanclip.models.predictors import decisions_of
 
 BATCH = 50  # labellings that are fitted, and stored, together
 JOINT = 50  # batches to a task, for a model that spends more on preparing a fold than on a batch
-Measure = Callable[[list[Fitted], Fold], dict[str, np.ndarray]]
+Measured = dict[str, np.ndarray]
+Measure = Callable[[list[Fitted], Fold], Measured]
 
 
-def relabelled(
-    cohort: Cohort, pipeline: Pipeline, splits: Sequence[Split], labels: Sequence[Target], measure: Measure, title: str
-) -> list[list[dict[str, np.ndarray]]]:
-    """For each split, what `measure` makes of each batch of labellings."""
+def relabelled(pipeline: Pipeline, split: Split, labels: Sequence[Target], measure: Measure) -> Planned[list[Measured]]:
+    """What `measure` makes of each batch of labellings."""
     batches = [Labellings(labels[start : start + BATCH]) for start in range(0, len(labels), BATCH)]
-    fits = [Fit(pipeline.seeded(split.seed), split.train, batch, measure) for split in splits for batch in batches]
-    found = iter(fit_many(cohort, fits, title, JOINT if pipeline.estimator.solves_jointly else 1))
-    return [[next(found) for _ in batches] for _ in splits]
+    model, lanes = pipeline.seeded(split.seed), range(1, len(batches) + 1)
+    if pipeline.estimator.solves_jointly:
+        lanes = range(max(1, round(len(batches) / JOINT)))
+    return Planned([Fit(model, split.train, b, measure, lane=lane) for b, lane in zip(batches, cycle(lanes))], list)
 
 
-def _scores(fitted: list[Fitted], fold: Fold) -> dict[str, np.ndarray]:
+def _scores(fitted: list[Fitted], fold: Fold) -> Measured:
     subject = codes(fold.test.subjects)
 
     def by_subject(values: np.ndarray) -> np.ndarray:
@@ -42,7 +44,7 @@ def _scores(fitted: list[Fitted], fold: Fold) -> dict[str, np.ndarray]:
 
 def permutation_test(
     cohort: Cohort, pipeline: Pipeline, splits: Sequence[Split], count: int, seed: int
-) -> pd.DataFrame:
+) -> Planned[pd.DataFrame]:
     """The mean score over the first repeat's folds. Row 0 has the true labels.
 
     Labels move only within a site, so what site alone gives is part of the null; and only within a
@@ -51,6 +53,9 @@ def permutation_test(
     first = [split for split in splits if split.repeat == 0]
     strata = codes(cohort.sites) * (len(first) + 1) + sum((k + 1) * split.test for k, split in enumerate(first))
     labels = [cohort.target, *permuted(cohort, strata, [derive_seed(seed, "labels", n) for n in range(count)])]
-    found = relabelled(cohort, pipeline, first, labels, _scores, "Permuting labels")
-    scores = pd.DataFrame([np.concatenate([batch["scores"] for batch in fold]) for fold in found])
-    return scores.mean().rename_axis("permutation").reset_index(name=cohort.target.metric)
+
+    def table(folds: list[list[Measured]]) -> pd.DataFrame:
+        scores = pd.DataFrame([np.concatenate([batch["scores"] for batch in fold]) for fold in folds])
+        return scores.mean().rename_axis("permutation").reset_index(name=cohort.target.metric)
+
+    return together(*(relabelled(pipeline, split, labels, _scores) for split in first)).then(table)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from time import perf_counter
@@ -66,6 +66,7 @@ class Fit(Generic[Result]):
     labels: Rows  # of all the rows
     measure: Callable[[Any, Fold], Result]
     peek: bool = False  # show the estimator the other rows too, as the first paper's protocol does
+    lane: int = field(default=0, compare=False)  # fits in different lanes share no work, and can run at the same time
 
 
 @dataclass(frozen=True)
@@ -118,20 +119,17 @@ def _run_in_worker(data: Rows, fits: list[Fit[Result]]) -> list[Result]:
     return results
 
 
-def _tasks(fits: dict[str, Fit[Result]], per_task: int | None) -> list[dict[str, Fit[Result]]]:
-    by_rows: dict[bytes, list[tuple[str, Fit[Result]]]] = {}
+def _tasks(fits: dict[str, Fit[Result]]) -> list[dict[str, Fit[Result]]]:
+    tasks: dict[tuple[bytes, int], dict[str, Fit[Result]]] = {}
     for key, fit in fits.items():
-        by_rows.setdefault(fit.rows.tobytes(), []).append((key, fit))
-    counts = [(same, max(1, round(len(same) / (per_task or len(same))))) for same in by_rows.values()]
-    return [dict(same[first::count]) for same, count in counts for first in range(count)]
+        tasks.setdefault((fit.rows.tobytes(), fit.lane), {})[key] = fit
+    return list(tasks.values())
 
 
-def fit_many(
-    data: Rows, fits: Sequence[Fit[Result]], title: str = "Fitting", per_task: int | None = None, spread: bool = True
-) -> list[Result]:
+def fit_many(data: Rows, fits: Sequence[Fit[Result]], title: str = "Fitting", spread: bool = True) -> list[Result]:
     """Each fit's result, in order.
 
-    Fits of the same rows form tasks of about `per_task`. Tasks go to the cores or the cluster, unless they are
+    Fits of the same rows and lane form a task. Tasks go to the cores or the cluster, unless they are
     too small to `spread`. A lone task runs here, so that its own search can use all the workers. Networks on a GPU
     train here too, side by side.
     """
@@ -143,7 +141,7 @@ def fit_many(
         done = {key: cast(Result, record) for key in keys if (record := session.store.get(key))}
     left = {key: fit for key, fit in zip(keys, fits, strict=True) if key not in done}
     networks = {k: fit for k, fit in left.items() if getattr(fit.estimator, "on_device", False) and not on_cluster()}
-    stacked, tasks = _tasks(networks, per_task), _tasks({k: left[k] for k in left if k not in networks}, per_task)
+    stacked, tasks = _tasks(networks), _tasks({k: left[k] for k in left if k not in networks})
     waiting = (key for task in (*stacked, *tasks) for key in task)
     bar = session.progress.add_task(title, total=len(set(keys)), completed=len(done)) if session and left else None
 

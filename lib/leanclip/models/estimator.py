@@ -65,8 +65,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     calibration: ClassVar[Literal["rescale", "threshold", "nothing"]] = "rescale"
     stops_early: ClassVar[bool] = False  # it has an epoch for the first paper's protocol to choose
     ranks_itself: ClassVar[bool] = False  # `solve` gives a weight for every input
-    frees_gil: ClassVar[bool] = False  # its time goes to compiled code, which threads can run side by side
     solves_jointly: ClassVar[bool] = False  # in `train_each`, one more labelling takes milliseconds
+
+    @property
+    def frees_gil(self) -> bool:
+        """Whether its time goes to compiled code that threads can safely run at the same time."""
+        return False
 
     @property
     def on_device(self) -> bool:

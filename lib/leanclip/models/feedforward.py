@@ -81,8 +81,16 @@ class FeedForwardClassifier(Training, Layered):
     def solve(self, samples: Samples, y: Target) -> Trained:
         return super().solve(samples, y)
 
+    @property
+    def _on_keras(self) -> bool:
+        return self.engine == "keras" or (self.engine == "auto" and (devices.device() != "cpu" or self.batch_size > 8))
+
+    @property
+    def frees_gil(self) -> bool:
+        return not self._on_keras and not getattr(self, "clip", False)
+
     def _complete(self, run: Run) -> Trainable:
-        if self.engine == "keras" or (self.engine == "auto" and (devices.device() != "cpu" or self.batch_size > 8)):
+        if self._on_keras:
             return super()._complete(run)
         if self.engine not in ("auto", "numba") or self.batch_size > 8:
             raise LeanclipError(

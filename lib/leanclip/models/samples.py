@@ -36,7 +36,7 @@ def gram_matrix(X: np.ndarray) -> np.ndarray:
     def lane(first: int) -> np.ndarray:
         total = np.zeros((len(X), len(X)))
         for start in range(first * 2048, X.shape[1], 2 * 2048):
-            block = X[:, start : start + 2048].astype(np.float32 if X.size > 4e6 else np.float64, copy=False)
+            block = X[:, start : start + 2048].astype("float32" if X.size > 4e6 else "float64", copy=False)
             total += block @ block.T
         return total
 

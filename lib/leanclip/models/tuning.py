@@ -83,9 +83,12 @@ class Trials:
         """(estimators, `which` labellings, samples) decisions."""
         candidates, cost = list(map(_Candidate, estimators)), estimators[0].cost
         folds = [(place, self.ys[k], *fold) for place, k in enumerate(which) for fold in self.folds[k]]
-        fits = [Fit(candidate, train, y, candidate.decide) for _, y, train, _ in folds for candidate in candidates]
-        per_task, spread = (1 if cost == "heavy" else None), cost != "light" and not self.options.path
-        found = iter(fit_many(self.samples, fits, per_task=per_task, spread=spread))
+        fits = [
+            Fit(candidate, train, y, candidate.decide, lane=number if cost == "heavy" else 0)
+            for _, y, train, _ in folds
+            for number, candidate in enumerate(candidates)
+        ]
+        found = iter(fit_many(self.samples, fits, spread=cost != "light" and not self.options.path))
         decisions = np.empty((len(candidates), len(which), len(self.samples)))
         for place, _, _, valid in folds:
             decisions[:, place, valid] = [next(found) for _ in candidates]

@@ -14,11 +14,10 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from leanclip.cohort import description
 from leanclip.cohort.data import Cohort
-from leanclip.cohort.splits import Split
-from leanclip.decoding.biomarkers import Decoded, Decoder, decode, reliance
+from leanclip.decoding.biomarkers import Decoded, Decoder, Reliance, decode, reliance
 from leanclip.errors import LeanclipError
 from leanclip.evaluation.comparisons import Comparer
-from leanclip.evaluation.cross_validation import evaluate
+from leanclip.evaluation.cross_validation import evaluation
 from leanclip.evaluation.metrics import KEY
 from leanclip.evaluation.permutations import permutation_test
 from leanclip.evaluation.subgroups import TestedModel
@@ -26,17 +25,19 @@ from leanclip.execution import devices, parallel
 from leanclip.execution.cluster import cluster
 from leanclip.execution.fingerprints import fingerprint, versions
 from leanclip.execution.fitting import Session, in_session
+from leanclip.execution.planning import Planned, together
 from leanclip.files import checksum, code_digest, csv_text, digest, json_bytes, write_atomically
 from leanclip.pruning.salience import Opaque
 from leanclip.saved.folder import OutputFolder
 from leanclip.saved.results import FORMAT, Results
 from leanclip.study import pipelines, supplement
+from leanclip.study.analysis_keys import Decode
 from leanclip.study.assemble import load_cohort
 from leanclip.study.demo import study_file
 from leanclip.study.final_model import keep
 from leanclip.study.loading import load_study
 from leanclip.study.preparation import Prepared, prepare
-from leanclip.study.schema import Study
+from leanclip.study.schema import Entry, Study
 
 
 def _fingerprint(study: Study, cohort: Cohort, report: bool) -> str:
@@ -55,36 +56,47 @@ def _is_finished(folder: Path, fingerprint: str) -> bool:
     return False
 
 
-def _decode(study: Study, cohort: Cohort, splits: list[Split]) -> Decoded | None:
+def _confounds(study: Study) -> tuple[str, ...]:
+    return pipelines.declared(study) if not study.decode or study.decode.adjust else ()
+
+
+def _reliance(ready: Prepared, entry: Entry, plan: Decode) -> Planned[tuple[Entry, Reliance]]:
+    study, salience = ready.study, entry.spec.record.salience
+    assert salience is not None
+    pipeline = pipelines.pipeline(study, entry, to_decode=True)
+    decoder = Decoder(pipeline, salience, _confounds(study), plan.permutations, plan.top, study.evaluation.seed)
+    return reliance(ready.cohort, decoder, ready.splits if study.decode else []).then(lambda found: (entry, found))
+
+
+def _first_reliance(ready: Prepared) -> tuple[Entry, Reliance] | None:
+    """For a study that names no model to decode. Only a fit shows whether a user's estimator has weights."""
+    for choice in ready.study.decoding:
+        with suppress(Opaque):
+            return _reliance(ready, *choice).run(ready.cohort)
+    return None
+
+
+def _decode(study: Study, cohort: Cohort, entry: Entry | None = None, model: Reliance | None = None) -> Decoded | None:
     """The decoded model's connectome is tested, or else the first that the primary model or the study reads."""
-    seed, model = study.evaluation.seed, None
-    confounds = pipelines.declared(study) if not study.decode or study.decode.adjust else ()
     read = (source for name in (*study.primary_entry.sets, *study.features) for source in study.sources(name))
-    about = {"model": None, "features": next((name for name in read if study.features[name].pattern), None)}
-    for entry, plan in study.decoding:
-        salience = entry.spec.record.salience
-        assert salience is not None
-        pipeline = pipelines.pipeline(study, entry, to_decode=True)
-        decoder = Decoder(pipeline, salience, confounds, plan.permutations, plan.top, seed)
-        try:
-            model = reliance(cohort, decoder, splits if study.decode else [])
-        except Opaque:  # only a fit shows whether a user's estimator has weights
-            if study.decode:
-                raise
-        else:
-            about = {"model": entry.name, "features": entry.features}
-            break
-    if study.decode is False or not (name := about["features"]):
+    name = entry.features if entry else next((name for name in read if study.features[name].pattern), None)
+    if study.decode is False or not name:
         return None
-    found = decode(cohort, name, pipelines.recipe(study, name).removing(confounds).remove, seed, model)
-    return replace(found, summary=about | found.summary)
+    confounds = pipelines.recipe(study, name).removing(_confounds(study)).remove
+    found = decode(cohort, name, confounds, study.evaluation.seed, model)
+    return replace(found, summary={"model": entry and entry.name, "features": name} | found.summary)
 
 
 def _analyse(ready: Prepared) -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
     """Every table by its file's name, and the findings that go in the manifest."""
-    study, cohort, splits = ready.study, ready.cohort, ready.splits
-    plan, decoded = study.evaluation, _decode(study, cohort, splits)
-    found = evaluate(cohort, [pipelines.contender(study, entry) for entry in study.entries], splits, plan.protocol)
+    study, cohort, splits, plan = ready.study, ready.cohort, ready.splits, ready.study.evaluation
+    tested = pipelines.pipeline(study, study.primary_entry)
+    relied, found, permuted = together(
+        _reliance(ready, *study.decoding[0]) if study.decode else None,
+        evaluation(cohort, [pipelines.contender(study, entry) for entry in study.entries], splits, plan.protocol),
+        permutation_test(cohort, tested, splits, plan.permutations, plan.seed) if plan.permutations else None,
+    ).run(cohort)
+    decoded = _decode(study, cohort, *(relied or _first_reliance(ready) or ()))
     comparer = Comparer(cohort, found.scores, found.predictions, plan.split)
     primary = (
         study.primary_entry.name,
@@ -103,9 +115,7 @@ def _analyse(ready: Prepared) -> tuple[dict[str, pd.DataFrame], dict[str, object
     details["following"] = comparer.following(primary)
     facts: dict[str, object] = {"primary": dict(zip(KEY, primary, strict=True))}
     if plan.permutations:
-        model = pipelines.pipeline(study, study.primary_entry)
-        details["permutations"] = permutation_test(cohort, model, splits, plan.permutations, plan.seed)
-        scores = details["permutations"][cohort.target.metric]
+        details["permutations"], scores = permuted, permuted[cohort.target.metric]
         facts["permutation_p"] = float((~(scores < scores[0])).mean())
     if decoded:
         tables, facts["decoding"] = tables | decoded.tables, decoded.summary
