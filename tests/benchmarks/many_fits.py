@@ -13,7 +13,6 @@ import leanclip
 import numpy as np
 import pandas as pd
 from inputs import ABIDE, LARGE, fresh
-from leanclip.report import page  # noqa: F401  (imports are no part of a time from Python)
 from stages import ONE_SPLIT
 from timing import command, measure, row
 
@@ -25,8 +24,9 @@ from cccpm import CPMAnalysis
 from sklearn.model_selection import StratifiedKFold
 
 edges, y, covariates = np.load(sys.argv[1]).values()
-start = time.perf_counter()
 folds = StratifiedKFold(5, shuffle=True)
+CPMAnalysis(sys.argv[3], "classification", cv=folds, n_permutations=19).run(edges[:, :45], y, covariates)
+start = time.perf_counter()
 CPMAnalysis(sys.argv[2], "classification", cv=folds, n_permutations=200).run(edges, y, covariates)
 print(time.perf_counter() - start)
 """
@@ -50,12 +50,16 @@ def _cccpm(edges, y, covariates):
     if "CCCPM_PYTHON" not in os.environ:
         return ()
     np.savez(path := fresh() / "arrays.npz", edges, y, covariates)
-    done = subprocess.run([os.environ["CCCPM_PYTHON"], "-c", CCCPM, path, fresh()], check=True, capture_output=True)
+    line = [os.environ["CCCPM_PYTHON"], "-c", CCCPM, path, fresh(), fresh()]
+    done = subprocess.run(line, check=True, capture_output=True)
     return "cccpm 0.7.1", float(done.stdout.split()[-1])
 
 
 def permutations():
-    """Both tools get the same edges, with missing ones filled, and the same covariates."""
+    """Both tools get the same edges, with missing ones filled, and the same covariates.
+
+    Both write a report, and first run on 45 edges, so that importing is no part of their time.
+    """
     cohort = leanclip.load_cohort(leanclip.load_study(inputs.study(ABIDE, people=inputs.ABIDE_COLUMNS | DECLARED)))
     (edges, y), covariates = inputs.arrays(ABIDE), cohort.described[DECLARED["covariates"]].astype(float)
     table = covariates.fillna(covariates.mean()).assign(label=y)
@@ -63,6 +67,8 @@ def permutations():
         "participants": {"table": table, "patient": 1, "control": 0, "covariates": list(covariates)},
         "features": {"edges": {"edges": edges, "order": "upper", "values": "r"}},
     }
+    few = {"features": {"edges": {"edges": edges[:, :45], "order": "upper", "values": "r"}}}
+    leanclip.run_study(study | few | _plan(19, 19), fresh())
     results, ours = measure(partial(leanclip.run_study, study | _plan(200, 200), fresh()))
     peer, note = _cccpm(edges, y, table[list(covariates)].to_numpy()), f"AUC {results.primary['auc']:.3f}"
     yield row("ridge, 200 permutations of score and edges", ABIDE, ours, *peer, note=note)
