@@ -272,6 +272,17 @@ def test_a_model_finds_its_atlas_names_in_new_scans(tmp_path):
     np.testing.assert_allclose(values, to_edges(R[:1]), atol=1e-6)
 
 
+def test_scans_with_the_same_id_each_take_their_own_row_or_are_refused():
+    people = pd.DataFrame({"id": [*"abcdabcde"], "age": 20.5 + np.arange(9)})
+    edges = pd.DataFrame(R[:, *UPPER]).assign(id=people["id"])
+    keys = {"participants": {"table": people, "target": "age"}}
+    cohort = read(keys | {"features": {"f": {"edges": edges} | UP}})
+    np.testing.assert_allclose(cohort.sources["f"].values, R[:, *UPPER][(cohort.y - 20.5).astype(int)], atol=1e-6)
+    assert sorted(cohort.y) == people["age"].tolist()
+    with pytest.raises(LeanclipError, match=r"rows of a .* differ"):
+        read(keys | {"features": {"f": {"edges": edges[::-1]} | UP}})
+
+
 def test_a_name_may_repeat(load):
     frames = [pd.DataFrame(series, columns=[*NAMES[:7], NAMES[0]]) for series in SERIES]
     assert load("timeseries", frames).sources["f"].names == (*NAMES[:7], NAMES[0])

@@ -14,6 +14,8 @@ import numpy as np
 from leanclip.errors import LeanclipError
 from leanclip.io.limits import check_expansion
 
+Variables = dict[str, Any]  # arrays, and for MATLAB's cells lists of whatever they hold
+
 
 @contextmanager
 def refusing_damage(path: Path) -> Iterator[None]:
@@ -38,30 +40,30 @@ def _npy_bytes(file: IO[bytes], path: Path) -> int:
     return prod(shape) * max(8, dtype.itemsize)
 
 
-def _npy(path: Path) -> dict[str, Any]:
+def _npy(path: Path) -> Variables:
     with path.open("rb") as file:
         check_expansion(path, _npy_bytes(file, path))
         file.seek(0)
         return {"": np.load(file, allow_pickle=False)}
 
 
-def _npz(path: Path) -> dict[str, Any]:
+def _npz(path: Path) -> Variables:
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
         check_expansion(path, sum(_npy_bytes(archive.open(name), path) for name in members))
         return {name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name)) for name in members}
 
 
-def _datasets(file: Any, path: Path) -> dict[str, Any]:
+def _datasets(file: Any, path: Path) -> Variables:
     import h5py
 
-    found: dict[str, Any] = {}
+    found: Variables = {}
     file.visititems(lambda name, item: found.update({name: item} if isinstance(item, h5py.Dataset) else {}))
     check_expansion(path, sum((item.size or 0) * max(8, item.dtype.itemsize) for item in found.values()))
     return found
 
 
-def _hdf5(path: Path) -> dict[str, Any]:
+def _hdf5(path: Path) -> Variables:
     import h5py
 
     with h5py.File(path) as file:
@@ -84,15 +86,15 @@ def _compressed_bytes(path: Path) -> int:
     return total
 
 
-def _flat(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flat(variables: Variables, prefix: str = "") -> Variables:
     """The fields of structures as `structure/field`."""
-    flat: dict[str, Any] = {}
+    flat: Variables = {}
     for name, value in variables.items():
         flat |= _flat(value, f"{prefix}{name}/") if isinstance(value, dict) else {prefix + name: value}
     return flat
 
 
-def _mat(path: Path) -> dict[str, Any]:
+def _mat(path: Path) -> Variables:
     import h5py
     import pymatreader
 
@@ -108,7 +110,7 @@ def _mat(path: Path) -> dict[str, Any]:
 READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf5, ".hdf": _hdf5}
 
 
-def contents(path: Path) -> dict[str, Any]:
+def contents(path: Path) -> Variables:
     """Each variable by name; the one array of a .npy file has none."""
     with refusing_damage(path):
         return READERS[path.suffix.casefold()](path)

@@ -11,6 +11,7 @@ from leanclip.errors import LeanclipError, some, suggest
 from leanclip.files import read_text
 from leanclip.io import containers, workbooks
 from leanclip.io.arrays import VARIABLES, Array
+from leanclip.io.containers import Variables
 from leanclip.io.limits import MAX_SCANS, check_expansion
 from leanclip.io.numeric_text import read_numbers
 from leanclip.io.options import Reading
@@ -48,14 +49,14 @@ def _netcc(path: Path, how: Reading) -> Array:
     return Array(path.name, values, tuple(labels), format="AFNI", scale="z" if title == "FZ" else "r")
 
 
-def _conn_regions(name: str, values: np.ndarray, held: dict[str, Any], kept: list[int]) -> Array:
+def _conn_regions(name: str, values: np.ndarray, held: Variables, kept: list[int]) -> Array:
     centres = [np.ravel(centre) for centre in held.get("xyz", ())]
     placed = all(i < len(centres) and len(centres[i]) == 3 for i in kept)
     xyz = np.array([centres[i] for i in kept], float) if placed else None
     return Array(name, values, tuple(str(held["names"][i]).strip() for i in kept), format="CONN", xyz=xyz)
 
 
-def _conn_series(name: str, held: dict[str, Any]) -> Array:
+def _conn_series(name: str, held: Variables) -> Array:
     """A cell for each region or confound, over all sessions; the condition's volumes have a positive weight."""
     names, cells = held["names"], held["data"]
     kept = [i for i, cell in enumerate(cells) if np.ndim(cell) == 1 and not CONN_NUISANCE.fullmatch(names[i].strip())]
@@ -73,7 +74,7 @@ def _is_numbers(value: object, fewest_axes: int) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.squeeze().ndim >= fewest_axes
 
 
-def _candidates(held: dict[str, Any], name: str, how: Reading) -> list[str]:
+def _candidates(held: Variables, name: str, how: Reading) -> list[str]:
     """The variables that could be the data."""
     if "" in held:
         return [""]
@@ -86,7 +87,7 @@ def _candidates(held: dict[str, Any], name: str, how: Reading) -> list[str]:
     return [key for key in tables if key in ("ROISignals", "Z")] or outermost or tables or vectors
 
 
-def _lists(held: dict[str, Any]) -> dict[str, tuple[str, ...]]:
+def _lists(held: Variables) -> dict[str, tuple[str, ...]]:
     """The vectors that are short enough to label scans or regions, as text."""
     flat = {key: value for key, value in held.items() if isinstance(value, list) and not any(map(np.ndim, value))}
     flat |= {key: v.ravel().tolist() for key, v in held.items() if isinstance(v, np.ndarray) and v.size in v.shape}

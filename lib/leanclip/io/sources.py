@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from leanclip.cohort import quality
+from leanclip.cohort.data import Source
 from leanclip.connectome import count_regions
 from leanclip.errors import LeanclipError, Problems, some
 from leanclip.execution.memory import check_memory
@@ -35,14 +38,9 @@ class Regions:
 
 @dataclass(frozen=True)
 class Connectomes:
-    values: np.ndarray  # (scans, edges) float32
-    labels: Labels
-    xyz: list[list[float]] | None
-    orientation: str | None  # of the files that do not show their own
-    scale: str | None
-    volumes: list[int | None]
+    source: Source  # its regions have only what coordinates the files give
+    faults: list[str]  # why each scan cannot be used; empty if it can
     checksums: list[str]
-    notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
 
@@ -190,14 +188,10 @@ def read_connectomes(reader: Reader, items: Sequence[Path | Array], regions: Reg
     identify = not are_positions(labels) and (len(set(labels)) == len(labels) or axis_of(labels) == "regions")
     notes.append(f"From scan to scan, regions are matched by {'their labels' if identify else 'their order'}.")
     known = known or (reader.assumed if reader.kind == "timeseries" else None)
-    return Connectomes(
-        found.room,
-        labels if identify else (),
-        next((scan.xyz for scan in scans if scan.labels == labels), None),
-        reader.how.orientation or (known[0] if known else None),
-        Counter(scan.scale for scan in scans).most_common(1)[0][0],
-        [scan.volumes for scan in scans],
-        [scan.sha256 for scan in scans],
-        tuple(notes),
-        tuple(warnings),
-    )
+    orientation = reader.how.orientation or (known[0] if known else None)
+    scale = Counter(scan.scale for scan in scans).most_common(1)[0][0]
+    xyz = next((scan.xyz for scan in scans if scan.labels == labels), None)
+    places = pd.DataFrame(xyz, range(count_regions(found.room.shape[1])), ["x", "y", "z"] if xyz else None)
+    source = Source(found.room, labels if identify else (), places, orientation, scale, tuple(notes))
+    faults = [quality.fault(edges, scan.volumes) for edges, scan in zip(found.room, scans, strict=True)]
+    return Connectomes(source, faults, [scan.sha256 for scan in scans], tuple(warnings))

@@ -97,7 +97,8 @@ def match_stack(stack: Array, kind: str, subjects: Sequence[str]) -> Listing:
     stack = _with_listed_ids(stack, key, known)
     ids = [key(value) for value in stack.index]
     counts = not stack.index_name and ids == [str(i + 1) for i in range(len(ids))] and set(ids) != known
-    by_order = stack.format or counts or (are_positions(stack.index) and not (stack.index_name and known & set(ids)))
+    no_ids = stack.format or counts or (are_positions(stack.index) and not (stack.index_name and known & set(ids)))
+    by_order = no_ids or (len(known) < len(subjects) and ids == list(map(key, subjects)))  # a row for each visit
     if not by_order and not known & set(ids):
         advice = f" If one of them is everyone's, add a line such as `variable: {stack.index[0]}`."
         problem = f"{stack.name} has the ids {some(stack.index, 2)}, but the subjects {some(subjects, 2)}."

@@ -1,14 +1,13 @@
 """A feature set of scans, matched to the people and read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from leanclip.cohort import quality
-from leanclip.cohort.data import Source
 from leanclip.errors import LeanclipError
 from leanclip.io import atlases, file_names
 from leanclip.io.arrays import Listing
@@ -43,16 +42,22 @@ def _list(study: Study, name: str, spec: FeatureSet, people: People) -> Listing:
     return match_stack(stack, spec.kind, people.rows["subject"].tolist())
 
 
-def _owners(people: People, text: str, files: list[tuple[str, ...]]) -> dict[str, int]:
+def _owners(people: People, spec: FeatureSet, files: list[tuple[str, ...]]) -> dict[str, int]:
     """Each file's row: the first of the subject's rows that are in the study. The files are in the cohort's order."""
-    subjects, reasons = people.rows["subject"].tolist(), people.rows["reason"].tolist()
+    subjects, reasons, text = people.rows["subject"].tolist(), people.rows["reason"].tolist(), spec.pattern
+    values = pd.util.hash_pandas_object(people.variables.assign(label=people.rows["label"]), index=False).tolist()
     owners: dict[str, int] = {}
     for row, names in enumerate(files):
         for name in names if not reasons[row] else ():
-            if subjects[owners.setdefault(name, row)] != subjects[row]:
+            if subjects[owner := owners.setdefault(name, row)] != subjects[row]:
                 raise LeanclipError(
-                    f"'{text}' gives {name} to both {subjects[owners[name]]} and {subjects[row]}. "
+                    f"'{text}' gives {name} to both {subjects[owner]} and {subjects[row]}. "
                     "Put a column in it that tells them apart."
+                )
+            if values[owner] != values[row] and not spec.placeholders:
+                raise LeanclipError(
+                    f"The rows of {subjects[row]} in the participants table differ, and nothing shows which is that of "
+                    f"{name}. Give the table one row for each subject, or one for each scan in the scans' order."
                 )
     for row, names in enumerate(files):
         sharing = {subjects[owners[name]] for name in names if name in owners}
@@ -66,9 +71,9 @@ def _owners(people: People, text: str, files: list[tuple[str, ...]]) -> dict[str
 
 def _faults(read: Connectomes, names: list[str], labels: np.ndarray) -> list[str]:
     """Why each scan is left out; empty if it stays."""
-    reasons = [quality.fault(edges, count) for edges, count in zip(read.values, read.volumes, strict=True)]
+    reasons = list(read.faults)
     sound = [i for i, reason in enumerate(reasons) if not reason]
-    for i, same in quality.copies(read.values, sound).items():
+    for i, same in quality.copies(read.source.values, sound).items():
         if len(set(labels[same]) - {-1}) > 1:
             other = next(j for j in same if labels[j] != labels[i])
             reasons[i] = f"duplicate of {names[other]}, which has the other label"
@@ -79,7 +84,7 @@ def _faults(read: Connectomes, names: list[str], labels: np.ndarray) -> list[str
 
 def find_connectomes(study: Study, name: str, spec: FeatureSet, people: People, trained: Trained | None) -> Found:
     listed, text = _list(study, name, spec, people), str(spec.pattern)
-    if not (owners := _owners(people, text, listed.by_row)):
+    if not (owners := _owners(people, spec, listed.by_row)):
         raise LeanclipError(f"No subject who is left in the study has a file that matches '{text}'.")
     names = list(owners)
     file_names.check_unmixed(text, names)
@@ -90,9 +95,9 @@ def find_connectomes(study: Study, name: str, spec: FeatureSet, people: People, 
         assumed = ("time_by_regions", "the rule for arrays in memory")
     reader = Reader(spec.kind, spec, atlas, assumed)
     read = read_connectomes(reader, [listed.items[scan] for scan in names], trained.regions if trained else regions)
-    described = scans_regions(study, spec, table, read) if trained is None else pd.DataFrame()
-    notes = listed.notes + read.notes + atlases.region_notes(described, read.labels)
-    source = Source(read.values, read.labels, described, read.orientation, read.scale, notes)
+    described = scans_regions(study, spec, table, read.source) if trained is None else pd.DataFrame()
+    notes = listed.notes + read.source.notes + atlases.region_notes(described, read.source.names)
+    source = replace(read.source, regions=described, notes=notes)
     subjects, labels = (people.rows[key].to_numpy()[list(owners.values())] for key in ("subject", "label"))
     reasons = _faults(read, names, labels)
     usable = {place: owners[scan] for place, scan in enumerate(names) if not reasons[place]}

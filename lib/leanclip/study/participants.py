@@ -192,29 +192,34 @@ def _described(study: Study, table: pd.DataFrame, variables: pd.DataFrame, reade
     return pd.DataFrame({values.name: values for values in found.values()}, variables.index)
 
 
-def read_people(study: Study, labelled: bool, problems: Problems) -> People:
-    """Faults that leave the scans still readable go to `problems`."""
-    spec, table = study.participants, _read(study)
-    for name in spec.missing if isinstance(spec.missing, dict) else ():
-        column(table, name, "participants.missing")
+def _select(study: Study, table: pd.DataFrame, labelled: bool, problems: Problems) -> tuple[pd.DataFrame, Variables]:
+    """Each row's subject, label and any reason to leave it out; and a reader of the columns for those who stay."""
+    spec = study.participants
     in_paths = [name for f in study.features.values() for name in f.placeholders if tables.has_column(table, name)]
     blank_codes(table, spec.missing, [spec.id, spec.label, *in_paths])
     subjects = _subjects(table, spec.id, problems)
-    visits = _visits(study, table, subjects, in_paths)
-
     rows = pd.DataFrame({"subject": subjects, "label": -1, "family": subjects, "site": "", "reason": ""}, dtype=object)
     rows.loc[subjects == "", "reason"] = [f"line {line} has no id" for line in table.index[subjects == ""]]
     for name, rule in spec.include.items():
         with problems.collect():
             rows["reason"] = rows["reason"].where(rows["reason"] != "", broken_rule(table, name, rule))
-    disagreeing: list[str] = []
+    visits = _visits(study, table, subjects, in_paths)
+    reader = Variables(subjects, visits, (rows["reason"] == "").to_numpy(), list(table.attrs["notes"]))
     with problems.collect():
         if not spec.target:
             _labels(study, table, rows, visits, labelled)
         elif labelled:
-            reader = Variables(subjects, visits, (rows["reason"] == "").to_numpy(), table.attrs["notes"], disagreeing)
             _targets(column(table, spec.target, "participants.target"), rows, reader)
-    reader = Variables(subjects, visits, (rows["reason"] == "").to_numpy(), list(table.attrs["notes"]), disagreeing)
+    rows["label"] = rows["label"].astype(float if spec.target and labelled else int)
+    return rows, replace(reader, kept=(rows["reason"] == "").to_numpy())
+
+
+def read_people(study: Study, labelled: bool, problems: Problems) -> People:
+    """Faults that leave the scans still readable go to `problems`."""
+    spec, table = study.participants, _read(study)
+    for name in spec.missing if isinstance(spec.missing, dict) else ():
+        column(table, name, "participants.missing")
+    rows, reader = _select(study, table, labelled, problems)
     variables, matched = pd.DataFrame(index=rows.index), pd.DataFrame(index=rows.index)
     with problems.collect():
         if spec.site:
@@ -226,11 +231,9 @@ def read_people(study: Study, labelled: bool, problems: Problems) -> People:
         with problems.collect():
             if variable_name(study, name) not in variables:
                 variables[name] = reader.read(column(table, name, "a covariate or confound"), labelled)
-    match = study.evaluation.match
-    if match is None:
-        sexes = [name for name in spec.covariates or table.columns if token(name) in ("sex", "gender")]
-        match = tuple(sexes) if study.evaluation.split == "holdout" else ()
-    for name in match:
+    sexes = [name for name in spec.covariates or table.columns if token(name) in ("sex", "gender")]
+    by_default = sexes if study.evaluation.split == "holdout" else []
+    for name in by_default if study.evaluation.match is None else study.evaluation.match:
         with problems.collect():
             matched[name] = reader.categories(column(table, name, "evaluation.match"))
     described = variables
@@ -238,7 +241,6 @@ def read_people(study: Study, labelled: bool, problems: Problems) -> People:
         described = _described(study, table, variables, reader) if labelled else variables
     if spec.target and labelled:  # first in Table 1
         others = [name for name in described if token(name) != token(spec.target)]
-        described = pd.concat([rows["label"].astype(float).rename(spec.target), described[others]], axis=1)
+        described = pd.concat([rows["label"].rename(spec.target), described[others]], axis=1)
     notes, warnings = (tuple(dict.fromkeys(said)) for said in (reader.notes, reader.warnings))
-    rows["label"] = rows["label"].astype(float if spec.target and labelled else int)
-    return People(table, rows, variables, matched, described, visits, notes, warnings)
+    return People(table, rows, variables, matched, described, reader.visits, notes, warnings)

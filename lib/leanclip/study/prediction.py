@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from leanclip.cohort import quality
 from leanclip.cohort.data import SITE, Cohort, Source
 from leanclip.cohort.target import Groups, Number, Target
 from leanclip.connectome import count_regions
@@ -94,11 +93,10 @@ class SavedModel:
                 atlas.write_bytes(expected.atlas.tobytes())
             reader = Reader(expected.kind, Reading(**expected.reading), atlas, trained.assumed)
             read = read_connectomes(reader, paths, trained.regions)
-        faults = map(quality.fault, read.values, read.volumes)
-        Problems(f"{path.name}: {fault}." for path, fault in zip(paths, faults, strict=True) if fault).raise_any()
+        Problems(f"{path.name}: {fault}." for path, fault in zip(paths, read.faults, strict=True) if fault).raise_any()
         names, blank = [str(path) for path in paths], pd.DataFrame(index=range(len(paths)))
         table = blank.assign(subject=names, scan=[path.name for path in paths], label=-1, family=names, site="")
-        return Cohort(table, blank, blank, {expected.name: Source(read.values)}, warnings=read.warnings)
+        return Cohort(table, blank, blank, {expected.name: Source(read.source.values)}, warnings=read.warnings)
 
     def read_study(self, path: str | Path | Mapping[str, object], labelled: bool = False) -> Cohort:
         """A study's scans. Its feature sets must be named as the model's are, unless each has only one."""

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from leanclip.cohort.data import Source
 from leanclip.cohort.power import power264
-from leanclip.connectome import count_regions
 from leanclip.errors import LeanclipError
 from leanclip.io import atlases
-from leanclip.io.sources import Connectomes
 from leanclip.study.feature_keys import FeatureSet
 from leanclip.study.participant_keys import GivenTable
 from leanclip.study.schema import Study
@@ -31,13 +30,11 @@ def atlas_of(study: Study, spec: FeatureSet) -> tuple[pd.DataFrame | None, Path 
     return table, path if atlases.is_image(path) else table[atlases.XYZ].to_numpy(float)
 
 
-def scans_regions(study: Study, spec: FeatureSet, atlas: pd.DataFrame | None, read: Connectomes) -> pd.DataFrame:
+def scans_regions(study: Study, spec: FeatureSet, atlas: pd.DataFrame | None, read: Source) -> pd.DataFrame:
     """One row for each of the scans' regions."""
-    count = count_regions(read.values.shape[1])
+    regions, name = pd.DataFrame(read.regions), Path(str(spec.regions)).name
     if atlas is not None:
-        regions = atlases.align_regions(atlas, read.labels, count, Path(str(spec.regions)).name, spec.regions_in_order)
-    else:
-        regions = pd.DataFrame(read.xyz, columns=atlases.XYZ) if read.xyz else pd.DataFrame(index=range(count))
+        regions = atlases.align_regions(atlas, read.names, len(regions), name, spec.regions_in_order)
     if spec.names:
-        regions = atlases.named_by(regions, atlases.read_regions(study.file(spec.names)), spec.names, read.labels)
+        regions = atlases.named_by(regions, atlases.read_regions(study.file(spec.names)), spec.names, read.names)
     return regions.assign(space=spec.space) if spec.space else regions
