@@ -43,7 +43,8 @@ function searchable(box) {
   const regions = data.regions;
   let rows = data.rows.trim().split("\n").map((text) => {
     const [significant, a, b, ...others] = text.split(",");
-    return { a, b, significant: significant === "1", cells: [regions[a].label, regions[b].label, ...others] };
+    const cells = [regions[a].label, regions[b].label, ...others];
+    return { a: +a, b: +b, significant: significant === "1", cells };
   });
   let most;
   function show(count = 20) {
