@@ -43,6 +43,7 @@ def test_a_new_process_needs_no_pickle_tensorflow_or_scikit_learn(study, folder,
     script = (
         "import sys, pickle; pickle.load = pickle.loads = None\n"
         "sys.modules.update(tensorflow=None, keras=None, sklearn=None, numba=None)\n"
+        "sys.modules.update({'scipy.spatial': None, 'leanclip.study.schema': None})\n"  # they slow the start
         "from leanclip.cli import app; app()"
     )
     printed = subprocess.run(

@@ -37,6 +37,14 @@ class Regions:
 
 
 @dataclass(frozen=True)
+class Trained:
+    """What a saved model knows of the scans that it needs."""
+
+    regions: Regions
+    assumed: tuple[str, str] | None  # as in a Reader
+
+
+@dataclass(frozen=True)
 class Connectomes:
     source: Source  # its regions have only what coordinates the files give
     faults: list[str]  # why each scan cannot be used; empty if it can

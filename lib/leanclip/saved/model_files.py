@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from leanclip.connectome import count_regions
 from leanclip.errors import LeanclipError
 from leanclip.features import combat, covariates, gaps, transforms
 from leanclip.files import checksum, json_bytes, npz_bytes, read_npz, read_text, write_atomically
+from leanclip.io.sources import Regions, Trained
 from leanclip.models import predictors
 
 FORMAT = 2
@@ -36,6 +38,13 @@ class Expected:
     atlas: np.ndarray | None  # for images: the spheres' centres, or the bytes of the label image
     atlas_name: str
     names: list[str] | None = None  # of the regions, by their atlas
+
+    def trained(self, kind: str) -> Trained:
+        """A new file of this `kind` that does not show its own orientation or scale has that of the training files."""
+        owner, names = f"the model's atlas, {self.name}", tuple(self.names or ())
+        regions = Regions(count_regions(len(self.mean)), owner, tuple(self.labels), names)
+        stored = self.orientation if kind == "timeseries" else self.scale
+        return Trained(regions, (stored, "the model's training files") if stored else None)
 
 
 @dataclass(frozen=True)

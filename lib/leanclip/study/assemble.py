@@ -11,9 +11,10 @@ from leanclip.cohort import quality
 from leanclip.cohort.data import Cohort, Source
 from leanclip.cohort.description import exclusions
 from leanclip.errors import LeanclipError, Problems, some
+from leanclip.io.sources import Trained
 from leanclip.io.tables import column, has_column, token, without_zeros
 from leanclip.study.cautions import cautions
-from leanclip.study.connectomes import Trained, find_connectomes
+from leanclip.study.connectomes import find_connectomes
 from leanclip.study.measures import find_measures
 from leanclip.study.pairing import Exclusion, Found, pair_up
 from leanclip.study.participants import People, read_people

@@ -1,7 +1,7 @@
 """A feature set of scans, matched to the people and read."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +14,13 @@ from leanclip.io.arrays import Listing
 from leanclip.io.formats import read_array
 from leanclip.io.patterns import Pattern
 from leanclip.io.reader import Reader
-from leanclip.io.sources import Connectomes, Regions, read_connectomes
+from leanclip.io.sources import Connectomes, Regions, Trained, read_connectomes
 from leanclip.io.stacks import InMemory, match_stack
 from leanclip.study.feature_keys import FeatureSet
 from leanclip.study.pairing import Found
 from leanclip.study.participants import People
 from leanclip.study.regions import atlas_of, scans_regions
 from leanclip.study.schema import Study
-
-
-@dataclass(frozen=True)
-class Trained:
-    """What a saved model knows of the scans that it needs."""
-
-    regions: Regions
-    assumed: tuple[str, str] | None  # as in a Reader
 
 
 def _list(study: Study, name: str, spec: FeatureSet, people: People) -> Listing:

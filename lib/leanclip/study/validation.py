@@ -16,6 +16,7 @@ from leanclip.evaluation.comparisons import calibration
 from leanclip.evaluation.correlation import Correlation
 from leanclip.evaluation.intervals import Estimate, HeldOut
 from leanclip.report.console import Validation
+from leanclip.study.new_cohort import read_study
 from leanclip.study.oddities import oddities, trained_on
 from leanclip.study.prediction import SavedModel
 
@@ -49,7 +50,7 @@ def _against_mean_connectivity(model: SavedModel, cohort: Cohort, own: Auc | Cor
 
 def validate(model: SavedModel, study: str | Path | Mapping[str, object]) -> Validation:
     """The score beside a baseline's, calibration, and whether the most salient inputs keep their direction."""
-    kept, cohort = model.kept, model.read_study(study, labelled=True)
+    kept, cohort = model.kept, read_study(model.kept, study, labelled=True)
     _refuse_overlap(model, cohort)
     X = model.inputs(cohort)
     people = metrics.by_subject(cohort.scans, model.probabilities(X))
