@@ -6,8 +6,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from leanclip import Results, load_model, run_study
-from leanclip.report import style
+from leanclip.report import brains, style
 from leanclip.report.page import write_report
+from nilearn.plotting import plot_markers
 from support import ROOT, cli, edit_table, write_study
 
 HOSTILE = "<script>alert(1)</script> $\\frac$"
@@ -78,3 +79,13 @@ def test_simulated_files_are_marked_whatever_the_study_says(tmp_path):
 def test_committed_results_render(name, tmp_path):
     write_report(results := Results(ROOT / "data/results" / name), tmp_path)
     assert f"AUC of {results.primary['auc']:.2f}" in (tmp_path / "report.html").read_text()
+
+
+def test_the_glass_brain_puts_each_region_where_nilearn_does():
+    results = Results(ROOT / "tests/stored/run")
+    ours, xyz = brains.glass_regions(results), results.regions.query("top")[["x", "y", "z"]].to_numpy()
+    theirs = plot_markers(np.ones(len(xyz)), xyz, node_vmin=0, colorbar=False)
+    for mine, view in zip(ours.axes[:3], map(theirs.axes.get, "yxz"), strict=True):
+        np.testing.assert_allclose(mine.collections[0].get_offsets(), view.ax.collections[0].get_offsets())
+        np.testing.assert_allclose(mine.axis(), view.get_object_bounds())
+    plt.close("all")

@@ -25,9 +25,9 @@ def _drawn(results: Results, folder: Path, draw: Callable[[Results], Figure | No
         if (figure := draw(results)) is None:
             return None
         style.for_print(figure, "" if results.simulated else style.origin(results))
+        style.fix_layout(figure)
         folder.mkdir(parents=True, exist_ok=True)
         figure.savefig(folder / f"{draw.__name__}.pdf", metadata={"CreationDate": None})
-        figure.set_layout_engine(None)  # laying it out again would take as long as drawing it
         figure.savefig(svg := folder / f"{draw.__name__}.svg", metadata={"Date": None})
     plt.close(figure)
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"

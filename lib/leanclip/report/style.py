@@ -8,6 +8,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
 from leanclip.saved.results import Results
 
@@ -24,6 +26,7 @@ TOP_LINE: dict[str, Any] = {"x": 0.01, "ha": "left", "fontsize": 9, "color": "#5
 DENSE = 2000  # marks in one layer
 # Text stays text, and no random id makes one run's files differ from another's.
 VECTOR = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "leanclip", "savefig.dpi": 300}
+VECTOR["text.hinting"] = "none"  # so that the layout measures text as the files will draw it
 
 
 def colour(model: str) -> str:
@@ -79,6 +82,14 @@ def for_print(figure: Figure, needless: str = "") -> None:
     for layer in (layer for axes in figure.axes for layer in axes.collections):
         if max(len(layer.get_paths()), len(np.asarray(layer.get_offsets()))) > DENSE:
             layer.set_rasterized(True)
+
+
+def fix_layout(figure: Figure) -> None:
+    """Lay it out once for every format. The solver's last bits vary from run to run, and would change an SVG's ids."""
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
+    for axes in figure.axes:
+        axes.set_position(Bbox(axes.get_position(original=True).get_points().round(4)))
 
 
 def chance(axes: Axes, vertical: bool = False, level: float = 0.5) -> None:
