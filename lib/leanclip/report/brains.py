@@ -49,7 +49,7 @@ def _glass(results: Results, edges: pd.DataFrame, of_model: bool) -> Figure:
     shades, dashes = np.where(edges["direction"] > 0, HIGHER, LOWER), np.where(significant, "-", ":")
     for axes, seen in views:
         axes.add_collection(LineCollection(list(lines[..., seen]), colors=shades, linestyles=dashes.tolist()))
-        axes.scatter(*lines[..., seen].reshape(-1, 2).T, 14, INK, zorder=3)
+        axes.scatter(lines[..., seen[0]], lines[..., seen[1]], 14, INK, zorder=3)
     _legend(figure, results, significant)
     return figure
 
@@ -65,10 +65,9 @@ def glass_differences(results: Results) -> Figure:
 def glass_regions(results: Results) -> Figure:
     figure, views = glass_brain(_source(results))
     top = results.regions[results.regions["top"]]
-    for axes, seen in views:
-        marks = axes.scatter(
-            *top[["x", "y", "z"]].to_numpy()[:, seen].T, 70, top["salience"], cmap="viridis_r", zorder=3
-        )
+    places = _places(results, top["region"].to_numpy())
+    for axes, (across, up) in views:
+        marks = axes.scatter(places[:, across], places[:, up], 70, top["salience"], cmap="viridis_r", zorder=3)
     figure.colorbar(marks, label="Summed salience", shrink=0.8)
     return figure
 
