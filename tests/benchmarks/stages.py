@@ -103,9 +103,12 @@ def epochs():
         ("epoch", "656 x 34,716 x 50", X, (50, 10)),
         ("epoch, pruned", "656 x 3,000 x 8", np.ascontiguousarray(X[:, :3000]), (8, 8)),
     ):
-        yield (ours := epoch_row(stage, size, inputs_kept, y, hidden))
-        compiled = plain.epoch_seconds(inputs_kept, y, hidden, xla=True)
-        yield ours | {"stage": f"{stage}, beside XLA", "plain": "Keras fit with XLA", "plain_seconds": compiled}
+        ours, compiled = (
+            epoch_row(stage, size, inputs_kept, y, hidden),
+            plain.epoch_seconds(inputs_kept, y, hidden, True),
+        )
+        with_xla = ours | {"plain": "Keras fit with XLA", "plain_seconds": compiled}
+        yield from sorted([ours, with_xla], key=lambda found: found["plain_seconds"])  # the strongest peer first
 
 
 def network_stages(size):

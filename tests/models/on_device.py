@@ -29,7 +29,7 @@ def unlike_members_train_as_the_kernel_trains_each():
         [
             (60, 20, {"hidden": (9, 4)}),
             (35, 31, {"hidden": (5, 6), "dropout": 0.3, "learning_rate": 0.05}),
-            (6, 7, {"hidden": (8, 8), "validation_fraction": 0, "max_epochs": 3}),
+            (6, 7, {"hidden": (8, 8), "validation_fraction": 0, "max_epochs": 5}),
             (41, 20, {"hidden": (9, 4)}),
         ]
     ):
@@ -37,7 +37,7 @@ def unlike_members_train_as_the_kernel_trains_each():
         samples = Samples(X, np.arange(n), seed, peek=(X_test, Groups(y_test)) if seed == 3 else None)
         work.append((FeedForwardClassifier(**common | own), samples, Groups(y)))
     together, sizes = stacked([partial(model.solve, *data) for model, *data in work])
-    assert sizes == [4] and len(lengths := {len(trained.history["loss"]) for trained in together}) > 2, (sizes, lengths)
+    assert sizes == [4] and len({len(trained.history["loss"]) for trained in together}) > 2
     for ours, (model, *data) in zip(together, work, strict=True):
         alone = replace(model, engine="numba").solve(*data)
         assert ours.epoch == alone.epoch
