@@ -92,8 +92,8 @@ def test_permutations_spread_over_the_workers(job, client, study, tmp_path):
     with patch("leanclip.execution.parallel.on_workers", side_effect=placed(used := [])):
         run_study(path, tmp_path / "dask", scheduler=str(job[0]), report=False)
     assert tables_of(tmp_path / "dask") == tables_of(tmp_path / "local")
-    permuting = [workers for fits, workers in used if isinstance(fits[0].labels, Labellings)]
-    assert len(set(permuting)) == 2
+    permuting = {worker for fits, worker in used if any(isinstance(fit.labels, Labellings) for fit in fits)}
+    assert len(permuting) == 2
 
 
 def placed(used):
