@@ -1,6 +1,7 @@
 """A ready connectome, as a matrix or as a vector of edges, as one scan."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -109,6 +110,11 @@ def from_matrix(array: Array, how: Reading, assumed: tuple[str, str] | None) -> 
     return Scan(edges, labels[chosen], notes, xyz, scale, draft=not known, doubt=doubt)
 
 
+@cache
+def _with_diagonal(size: int, upper: bool) -> tuple[np.ndarray, ...]:
+    return np.triu_indices(size) if upper else np.tril_indices(size)
+
+
 def _ends(vector: np.ndarray, how: Reading) -> tuple[np.ndarray, np.ndarray]:
     """The row and column of each value, for the triangle that the study names."""
     try:
@@ -123,7 +129,7 @@ def _ends(vector: np.ndarray, how: Reading) -> tuple[np.ndarray, np.ndarray]:
             "triangle, or `order: lower` for nilearn's vectors or MATLAB's upper triangle."
         )
     upper = how.order == "upper"
-    rows, columns = np.triu_indices(count - 1) if upper else np.tril_indices(count - 1)
+    rows, columns = _with_diagonal(count - 1, upper)
     if how.diagonal is True and not upper and how.values == "covariance":
         raise LeanclipError(
             "nilearn divides the variances in its vectors by the root of 2, and nothing shows whether these are. "
@@ -154,8 +160,9 @@ def from_vector(array: Array, how: Reading, assumed: tuple[str, str] | None) -> 
     else:
         labels, (rows, columns) = (), _ends(vector, how)
         note = f"The edges list the {how.order} triangle row by row, according to the study"
-    matrix = np.full((max(rows.max(), columns.max()) + 1,) * 2, np.nan)
-    matrix[rows, columns] = matrix[columns, rows] = vector
+    size = max(rows.max(), columns.max()) + 1
+    matrix = np.full((size, size), np.nan)
+    matrix.ravel()[rows * size + columns] = matrix.ravel()[columns * size + rows] = vector.astype(float)
     if how.diagonal == "nilearn":
         np.fill_diagonal(matrix, np.diag(matrix) * np.sqrt(2))
     return from_matrix(replace(array, values=matrix, header=labels, index=(), notes=(*array.notes, note)), how, assumed)
