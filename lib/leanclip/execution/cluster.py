@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,10 +26,14 @@ def cluster(address: str | None) -> Iterator[None]:
         from distributed import Client
     except ImportError:
         raise LeanclipError('--scheduler needs Dask. In the checkout: pip install ".[dask]"') from None
+    # A client that failed must be closed too: left to the garbage collector, it can deadlock the next one.
+    client = Client.__new__(Client)
     try:
         found = json.loads(Path(address).read_bytes())["address"] if address.endswith(".json") else address
-        client = Client(found, timeout=10, set_as_default=False)
+        Client.__init__(client, found, timeout=10, set_as_default=False)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:  # the last two: TLS on one side only
+        with suppress(AttributeError):  # it never started
+            client.close()
         raise LeanclipError(
             f"No Dask scheduler answers at {address}: {error}\nOne that uses TLS needs its key in Dask's configuration."
         ) from None
