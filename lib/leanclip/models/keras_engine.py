@@ -5,7 +5,7 @@ weight has no gradient, a padded row no weight, and a padded step no effect, so 
 All random numbers are drawn on the host, as the CPU kernel draws them.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -173,7 +173,7 @@ def _train_stack(runs: list["Run"]) -> list[Trainable]:
     """Each run's best network. One that has finished goes on unheeded until they all have."""
     ops, first, tables = devices.load_keras().ops, runs[0], _tables(runs)
     program = _Program(first.settings, first.start, isinstance(first.y, Groups), len(runs))
-    epoch, decide, keep = map(devices.compiled, (program.epoch, program.decide, program.keep))
+    epoch, decide, keep = (devices.compiled(getattr(program, name)) for name in ("epoch", "decide", "keep"))
     width, offsets = max(X.shape[1] for X in tables), accumulate(map(len, tables), initial=0)
     X = ops.concatenate([ops.pad(ops.array(X, "float32"), ((0, 0), (0, width - X.shape[1]))) for X in tables])
     starts = dict(zip(map(id, tables), offsets, strict=False))
@@ -198,7 +198,7 @@ def _train_stack(runs: list["Run"]) -> list[Trainable]:
     return [member.network(own) for member, *own in zip(members, *map(np.asarray, best), strict=True)]
 
 
-def _kind(run: "Run") -> Hashable:
+def _kind(run: "Run") -> tuple[object, ...]:
     """What the members of a stack have in common. Only dense layers can be padded."""
     dense = isinstance(run.start, Network)
     layers = outline(run.start, lambda part: getattr(part, "ndim" if dense else "shape", part))
@@ -220,7 +220,7 @@ def _within_memory(runs: list["Run"]) -> Iterator[list["Run"]]:
 
 @batched
 def train_in_stack(runs: list["Run"]) -> list[Trainable]:
-    kinds: dict[Hashable, list[Run]] = {}
+    kinds: dict[tuple[object, ...], list[Run]] = {}
     for run in runs:
         kinds.setdefault(_kind(run), []).append(run)
     trained: dict[Run, Trainable] = {}
