@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -91,6 +93,16 @@ def test_labellings_fitted_together_get_the_models_that_they_get_alone(estimator
     for labels, together in zip(ys, estimator.train_each(samples, ys), strict=True):
         alone = estimator.train(samples, labels)
         np.testing.assert_allclose(together.model.decision(NEW), alone.model.decision(NEW), atol=1e-3)
+
+
+def test_a_fold_keeps_nothing_of_labellings_that_it_has_finished():
+    X, y = data()
+    with sharing():
+        labels = Groups(y.copy())
+        alive = weakref.ref(labels.values)
+        RidgeClassifier().train_each(samples_of(X), [labels])
+        del labels
+        assert alive() is None
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])

@@ -11,7 +11,6 @@ from pydantic import PositiveFloat
 from sklearn import config_context
 
 from leanclip.cohort.target import Target
-from leanclip.execution.sharing import shared
 from leanclip.features.parameters import Seed, Steps, parameters
 from leanclip.models.estimator import Classifier, Memory, Solution
 from leanclip.models.predictors import Linear
@@ -71,7 +70,6 @@ class _MaskedTrials(Trials):
         return np.array(found, np.float64)
 
 
-@shared
 def _solve_each(samples: Samples, ys: Sequence[Target], C: Sequence[object], max_iter: int) -> list[Solution]:
     design, labels = design_of(samples), _stacked(ys)
     first = start(design, np.array([y.baseline for y in ys]))

@@ -1,6 +1,7 @@
 """Choose among an estimator's settings in inner folds of its training data."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -120,6 +121,7 @@ def choose_each(estimator: "Classifier", options: Options, samples: Samples, ys:
     trials = estimators[0].trials(samples, ys, options)
     found = (_along_path if options.path else _by_score)(trials, estimators)
     return [
-        Chosen(options.settings[best], decisions, options.path, y, folds)
+        # A copy of the labels, or the cache's entry would keep its own key alive, and all else that is fitted to them.
+        Chosen(options.settings[best], decisions, options.path, deepcopy(y), folds)
         for (best, decisions), y, folds in zip(found, ys, trials.folds, strict=True)
     ]
