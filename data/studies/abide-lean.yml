@@ -26,14 +26,14 @@ models:
   - {model: lean_clip, name: lean_clip_fresh, warm_start: false}
   - {model: lean_clip, name: lean_clip_narrow, warm_start: false, min_width: 4}
   - ridge
-  - {model: ridge, name: ridge_top1, select: {top: 0.01}}
-  - {model: ridge, name: ridge_top5, select: {top: 0.05}}
+  - {model: ridge, name: ridge_top1, select: {top: 0.01}, repeats: 3}
+  - {model: ridge, name: ridge_top5, select: {top: 0.05}, repeats: 3}
   - {model: ridge, name: ridge_top10, select: {top: 0.1}}
   - {model: ridge, name: ridge_clip, select: clip}
   - svm_linear
-  - {model: svm_linear, name: svm_linear_top1, select: {top: 0.01}}
-  - {model: svm_linear, name: svm_linear_top5, select: {top: 0.05}}
-  - {model: svm_linear, name: svm_linear_top10, select: {top: 0.1}}
+  - {model: svm_linear, name: svm_linear_top1, select: {top: 0.01}, repeats: 3}
+  - {model: svm_linear, name: svm_linear_top5, select: {top: 0.05}, repeats: 3}
+  - {model: svm_linear, name: svm_linear_top10, select: {top: 0.1}, repeats: 3}
   - {model: svm_linear, name: svm_linear_clip, select: clip}
   - {model: ridge, name: ridge_random5, select: {random: 0.05}}
   # The rest of the curve of AUC against edges kept.
