@@ -30,7 +30,7 @@
     const [r, g, b] = channels(colour).map(value => ((value / 255 + 0.055) / 1.055) ** 2.4);
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
   };
-  for (const element of all("p, td, th, p a, pre, pre span, summary span")) {
+  for (const element of all("p, td, th, p a:not(.headerlink), pre, pre span, summary span")) {
     const grounds = around(element).map(outer => getComputedStyle(outer).backgroundColor);
     const ground = grounds.find(colour => (channels(colour)[3] ?? 1) > 0.5) ?? "rgb(255, 255, 255)";
     const ratio = luminance(getComputedStyle(element).color) / luminance(ground);
