@@ -253,7 +253,7 @@ for end, words in starts.items():
     cost = loss.says("a gain", "no clear change", "a loss")
     say(f"- On ABIDE, LEAN restarted {words}, changes the AUC by {loss}: {cost}.")
 say(f"""
-The paper too finds that LEAN alone loses accuracy, {paper.at["ASD", "ffn"] - paper.at["ASD", "lean"]:.1f} points for
+The paper finds that LEAN alone loses accuracy, {paper.at["ASD", "ffn"] - paper.at["ASD", "lean"]:.1f} points for
 autism, and adds [CLIP](05_clip.ipynb) to win some back.
 
 Nearly all the parameters are in the first layer, so the size of {size:.1%} is the product of two shares. The rule
