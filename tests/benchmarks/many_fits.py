@@ -6,7 +6,7 @@ Without one, the rows have nothing beside them.
 
 import os
 import subprocess
-from functools import partial
+from functools import cache, partial
 
 import inputs
 import leanclip
@@ -87,8 +87,13 @@ def permutations():
 def largest():
     """Whole commands on an 80/20 split, from cached scans."""
 
+    @cache
+    def read(size, **environment):
+        command("check", inputs.study(size), **environment)
+
     def run(size, model, jobs, **environment):
-        command("check", path := inputs.study(size, models=[model], **ONE_SPLIT), **environment)
+        read(size, **environment)
+        path = inputs.study(size, models=[model], **ONE_SPLIT)
         measured = command("run", path, "--no-report", "--jobs", jobs, "--out", out := fresh(), **environment)
         scores = pd.read_csv(out / "scores.csv").iloc[0]
         return measured, f"fit {scores['seconds']:.1f} s, {measured['peak_gb']:.1f} GB, AUC {scores['auc']:.4f}"
