@@ -8,36 +8,16 @@ from functools import partial
 
 import numpy as np
 from companion import plain as chapter
-from kneed import KneeLocator
 from leanclip.execution.devices import load_keras
-from scipy import sparse
-from scipy.sparse.linalg import eigs
-from sklearn.cluster import SpectralClustering
 
-
-def similarity(X):
-    S = np.abs(np.corrcoef(X.T))
-    S[S < 0.3] = 0
-    return S
+CLIP = chapter("05_clip")
+similarity, cut_cost = CLIP.similarity, CLIP.cut_cost
 
 
 def clip(X):
     """Returns the scree, its knee and the clusters."""
-    S = similarity(X)
-    scree = np.sort(np.abs(eigs(sparse.csr_matrix(S), k=1000, return_eigenvectors=False)))[::-1]
-    knee = KneeLocator(
-        np.arange(1, 1001), scree, S=1, curve="convex", direction="decreasing", interp_method="polynomial"
-    ).knee
-    # The dense matrix here: SuperLU runs out of memory on the sparse one.
-    clustering = SpectralClustering(knee, affinity="precomputed", assign_labels="discretize", random_state=0)
-    return scree, int(knee), clustering.fit_predict(S)
-
-
-def cut_cost(S, labels):
-    """Equation 10 of Gupta et al."""
-    members = (labels[:, None] == np.unique(labels)).astype(S.dtype)
-    links = S @ members
-    return float(np.mean(1 - (members * links).sum(0) / (members.T @ links.sum(1))))
+    scree = CLIP.scree(S := similarity(X))
+    return scree, (knee := CLIP.knee(scree)), CLIP.clusters(S, knee)
 
 
 def networks():
