@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 # Two files at a time. OpenBLAS's threads spin while they wait, which stalls both on a small machine.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: book test lowest lint notebooks results benchmarks
+.PHONY: book test lowest lint notebooks results findings benchmarks
 
 book: .venv/.book  ## Run the chapters and build the book; STUDY=my.yml runs them on your cohort
 	$(BIN)/python tools/book.py $(if $(STUDY),"$(STUDY)")
@@ -29,6 +29,9 @@ notebooks: .venv/.book  ## After editing a chapter's script, bring its stored no
 
 results: .venv/.book  ## Regenerate the studies' tables in data/results from $LEANCLIP_DATA
 	$(BIN)/python tools/results.py $(STUDIES)
+
+findings: .venv/.book  ## Write data/results into the README, the front page and the claims
+	$(BIN)/python tools/findings.py
 
 benchmarks: .venv/.test  ## Regenerate data/results/benchmarks; needs an idle machine
 	$(BIN)/python tests/benchmarks/calibration.py

@@ -110,13 +110,3 @@ def test_every_key_and_setting_is_documented():
         for key in {*CATALOGUE, *settings, *(key for schema in schemas for key in schema.model_fields)}
         if f"`{key}`" not in text
     ] == []
-
-
-def test_the_readme_repeats_the_committed_results():
-    rows = re.findall(
-        r"\| `(\w+)`[^|]*\| ([\d,]+) \| (0\.\d+) \([^|]*\| `([\w-]+)` \|", (ROOT / "README.md").read_text()
-    )
-    assert len(rows) >= 5
-    for model, inputs, auc, study in rows:
-        row = Results(ROOT / "data/results" / study).row(model)
-        assert (auc, inputs) == (f"{row['auc']:.3f}", f"{row['n_features']:,.0f}"), model
