@@ -36,13 +36,17 @@ def _verdicts(found: list[claims.Claim]) -> str:
 def _search() -> str:
     """What each model got of the second paper's search on ABIDE."""
     study = real("abide-models").manifest["study"]
-    assert not any(model["search"]["ranges"] or "max_epochs" in model for model in study["models"])
-    cut = [f"`{m['name']}` {m['search']['draws']}" for m in study["models"] if m["search"]["draws"] < 50]
-    one_set = [f"`{m['name']}`" for m in study["models"] if m["features"] == ["ho"]]
-    return _bullets(
-        f"Every model draws from the paper's own ranges. All have its 50 draws, except: {', '.join(cut)}.",
-        f"These ran on the Harvard-Oxford atlas alone: {', '.join(one_set)}. The others ran on every feature set.",
-    )
+    models = {f"`{model['name']}`": model for model in study["models"]}
+    draws = {name: model["search"]["draws"] for name, model in models.items()}
+    fewer = [f"{name} {count}" for name, count in draws.items() if count < 50]
+    narrowed = [name for name, model in models.items() if model["search"]["ranges"] or "max_epochs" in model]
+    one_set = [name for name, model in models.items() if model.get("features") == ["ho"]]
+    departures = {
+        "With fewer draws than the paper's 50": fewer,
+        "With narrower ranges or fewer epochs than the paper's": narrowed,
+        "On the Harvard-Oxford atlas alone, not on every feature set": one_set,
+    }
+    return _bullets(*(f"{how}: {', '.join(names) or 'none'}." for how, names in departures.items()))
 
 
 def _front_page() -> str:

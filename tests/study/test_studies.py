@@ -113,6 +113,7 @@ def test_impac_runs_every_cell_of_the_grid(small, tmp_path, monkeypatch):
     [
         ("abide-lean", ("ffn", "lean", "lean_clip", "ridge", "covariates"), 1034),
         ("adhd200-baselines", ("ffn", "svm", "recursive"), 518),
+        ("abide-distilled-sites", ("distilled", "ridge_top2"), 1034),
         ("abide-age", ("ridge",), 1033),  # two subjects of different ages share one scan
         ("abide-stack", ("stack",), 1034),
         ("abide-models", ("svm_rbf", "naive_bayes"), 1034),
