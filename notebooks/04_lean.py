@@ -222,11 +222,6 @@ starts = {
     "_fresh": "from fresh weights, as in the paper",
     "": "from the trained weights, as by default",
 }
-starts = {
-    end: words
-    for end, words in starts.items()
-    if f"lean{end}" in set(abide.summary["model"])
-}
 paper = quoted("gupta_table2")
 rows = {
     (cohort, model + end): {

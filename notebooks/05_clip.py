@@ -284,7 +284,8 @@ say(f"""*Nearly as good* needs the whole interval above a loss of {-NEARLY}. The
 # ## Simpler selections
 #
 # **Tables 4 and 5** try linear models that keep their largest weights, or only CLIP's edges. We add the control that
-# the paper lacks, a random 5%. Accuracies are in per cent.
+# the paper lacks, a random 5%. Accuracies are in per cent. On ABIDE, the SVM's top shares and ridge's top 5% and 1% ran
+# on three repeats of the ten.
 
 # %% tags=["hide-input"]
 with_clip = quoted("gupta_table5")[["svm_linear_clip", "ridge_clip"]]

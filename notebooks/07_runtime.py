@@ -143,7 +143,7 @@ cases = [
 ]
 compared = speed[speed["case"].isin(cases) & speed["ratio"].notna()]
 compared = compared.drop_duplicates(["stage", "plain"])
-say(f"""These come from `make benchmarks`, on ABIDE's scans. The machine was:
+say(f"""These come from `make benchmarks`, on ABIDE's scans. Both sides of a row ran on one machine:
     {"; ".join(compared["machine"].unique())}. Most are single runs on a shared virtual
     machine, where a repeat can differ by a fifth, and plain CLIP by half. Times are in
     seconds, and the memory is leanclip's peak.""")
