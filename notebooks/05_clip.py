@@ -356,8 +356,9 @@ assert (
 
 # %% tags=["hide-input"]
 edges_kept(abide)
-show("""AUC against edges kept on ABIDE, over 10 × 5 nested folds. The intervals are
-    of single models. Paired differences are below.""")
+show("""AUC against edges kept on ABIDE, over 10 × 5 nested folds, or 3 × 5 for ridge's
+    top 1% and 5%. The intervals are of single models.
+    Paired differences are below.""")
 
 # %% tags=["remove-input"]
 small, unseen = abide.row("distilled"), real("abide-distilled-sites")

@@ -190,8 +190,9 @@ say(f"""The paper also tests the difference, and so did we, with ten timings of 
 # ## How the cost grows
 #
 # An epoch grows in step with the scans and with the edges. CLIP grows with the square of the edges, so with the fourth
-# power of the regions. Linear models work on the products of pairs of scans, or of edges if those are fewer. Here is a
-# whole study on simulated cohorts up to leanclip's limit: one split, the test of every edge and 19 permutations.
+# power of the regions. The SVMs hold a value for each pair of scans. Past 2,500 scans ridge does not, and grows in step
+# with the data. Here is a whole study on simulated cohorts up to leanclip's limit: one split, the test of every edge
+# and 19 permutations.
 
 # %% tags=["hide-input"]
 laid_out(speed[speed["case"] == "scaling"], "seconds", "peak_gb")

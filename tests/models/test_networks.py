@@ -140,7 +140,7 @@ def test_a_study_trains_its_folds_and_permutations_side_by_side_to_the_cpus_scor
     for device in ("cpu", "keras"):
         monkeypatch.setenv("LEANCLIP_DEVICE", device)
         run_study(path, tmp_path / device, jobs=1, report=False)
-    assert sizes == [6, 6, 15]
+    assert sizes == [6 + 3 * 5, 6]  # the folds with the permutations, and then the pruned networks
     for table, column in (("predictions.csv", "probability"), ("details/permutations.csv", "auc")):
         ours, expected = (pd.read_csv(tmp_path / device / table)[column] for device in ("keras", "cpu"))
         np.testing.assert_allclose(ours, expected, atol=5e-3)

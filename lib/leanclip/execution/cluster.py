@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,6 +56,11 @@ def on_workers(function: Callable[[Shared, Item], T], shared: Shared, items: Ite
 
     # Data in the graph, unlike scattered data, outlives the worker that held it.
     warnings.filterwarnings("ignore", "Sending large graph")
-    data = _client.get().compute(dask.delayed(shared, traverse=False, pure=False))
-    futures = [_client.get().submit(function, data, item, pure=False) for item in items]
+    client = _client.get()
+    data = client.compute(dask.delayed(shared, traverse=False, pure=False))
+    # Left to itself, Dask queues every task on the worker that holds the data. An idle worker can still take one.
+    futures = [
+        client.submit(function, data, item, pure=False, workers=worker, allow_other_workers=bool(worker))
+        for item, worker in zip(items, cycle(client.nthreads() or [None]))
+    ]
     yield from (future.result() for future in futures)
