@@ -93,10 +93,6 @@ class Target(ABC):
         """The mean over rows. Each row's gradient is its `response` minus its label."""
 
     @abstractmethod
-    def curvature(self, decisions: np.ndarray) -> np.ndarray:
-        """Each row's second derivative of the loss."""
-
-    @abstractmethod
     def derivatives(self, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's first and second derivative of the loss, in the precision of the decisions."""
 
@@ -136,9 +132,6 @@ class Groups(Target):
 
     def loss(self, decisions: np.ndarray) -> float:
         return float(np.mean(np.logaddexp(0, np.where(self.upper, -decisions, decisions))))
-
-    def curvature(self, decisions: np.ndarray) -> np.ndarray:
-        return sigmoid(decisions) * sigmoid(-decisions)
 
     def derivatives(self, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         away = 1 - 2 * self.values.astype(decisions.dtype, copy=False)
@@ -190,9 +183,6 @@ class Number(Target):
 
     def loss(self, decisions: np.ndarray) -> float:
         return float(np.mean((decisions - self.values) ** 2) / 2)
-
-    def curvature(self, decisions: np.ndarray) -> np.ndarray:
-        return np.ones(len(decisions))
 
     def derivatives(self, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return decisions - self.values.astype(decisions.dtype, copy=False), np.ones_like(decisions)

@@ -54,15 +54,15 @@ def _interior_point(X: np.ndarray, y: Target, C: float, most: int) -> tuple[np.n
         return C * len(y) * y.loss(decisions) + float(parts.sum() - barrier * np.log(parts).sum())
 
     for _ in range(min(most, 200)):
-        p, barrier = y.response(decisions), float(np.mean(parts * slack))
-        gradient, final = C * (p - y.values) @ A, GAP * (1 + parts.sum()) / parts.size
+        (errors, curvature), barrier = y.derivatives(decisions), float(np.mean(parts * slack))
+        gradient, final = C * errors @ A, GAP * (1 + parts.sum()) / parts.size
         astray = np.abs(gradient - np.r_[0, slack[0] - 1]).max()
         if barrier < final and astray < 1e-4:
             break
         # Away from the path, or after a short step, the next one aims back at it.
         barrier = max(barrier * np.clip(max(astray, (1 - taken) ** 2), 0.05, 1), final / 2)
         give, aim = (parts / slack).sum(axis=0), (sign * (barrier / slack - parts)).sum(axis=0)
-        scaled = A * np.sqrt(C * y.curvature(decisions) + 1e-12)[:, None]
+        scaled = A * np.sqrt(C * curvature + 1e-12)[:, None]
         hessian = scaled.T @ scaled
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-12) + np.r_[0, 1 / give])
         factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
